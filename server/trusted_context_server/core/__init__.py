@@ -1,0 +1,1 @@
+"""The compiler: values in, values out. No transport, clock, files or telemetry."""
