@@ -1,0 +1,291 @@
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class TrustLevel(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    TRUST_LEVEL_UNSPECIFIED: _ClassVar[TrustLevel]
+    TRUST_LEVEL_TRUSTED: _ClassVar[TrustLevel]
+    TRUST_LEVEL_INTERNAL: _ClassVar[TrustLevel]
+    TRUST_LEVEL_USER: _ClassVar[TrustLevel]
+    TRUST_LEVEL_UNTRUSTED: _ClassVar[TrustLevel]
+
+class Decision(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    DECISION_UNSPECIFIED: _ClassVar[Decision]
+    DECISION_INCLUDED: _ClassVar[Decision]
+    DECISION_TRUNCATED: _ClassVar[Decision]
+    DECISION_DROPPED: _ClassVar[Decision]
+    DECISION_STALE: _ClassVar[Decision]
+    DECISION_QUARANTINED: _ClassVar[Decision]
+    DECISION_DUPLICATE: _ClassVar[Decision]
+    DECISION_SUPERSEDED: _ClassVar[Decision]
+    DECISION_DENIED: _ClassVar[Decision]
+
+class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    REASON_UNSPECIFIED: _ClassVar[Reason]
+    REASON_FITS: _ClassVar[Reason]
+    REASON_REQUIRED: _ClassVar[Reason]
+    REASON_SOURCE_CAP: _ClassVar[Reason]
+    REASON_TRUST_SHARE: _ClassVar[Reason]
+    REASON_BUDGET: _ClassVar[Reason]
+    REASON_BLANK: _ClassVar[Reason]
+    REASON_TOO_OLD: _ClassVar[Reason]
+    REASON_EXPIRED: _ClassVar[Reason]
+    REASON_NOT_YET_VALID: _ClassVar[Reason]
+    REASON_RETRIEVED_IN_FUTURE: _ClassVar[Reason]
+    REASON_RULE_MATCHED: _ClassVar[Reason]
+    REASON_RISK_SCORE: _ClassVar[Reason]
+    REASON_SAME_CONTENT: _ClassVar[Reason]
+    REASON_NEWER_VERSION: _ClassVar[Reason]
+    REASON_OTHER_TENANT: _ClassVar[Reason]
+
+class HashAlgorithm(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    HASH_ALGORITHM_UNSPECIFIED: _ClassVar[HashAlgorithm]
+    HASH_ALGORITHM_SHA256: _ClassVar[HashAlgorithm]
+    HASH_ALGORITHM_HMAC_SHA256: _ClassVar[HashAlgorithm]
+
+class ErrorReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ERROR_REASON_UNSPECIFIED: _ClassVar[ErrorReason]
+    ERROR_REASON_INVALID_REQUEST: _ClassVar[ErrorReason]
+    ERROR_REASON_MALFORMED_REQUEST: _ClassVar[ErrorReason]
+    ERROR_REASON_INSTRUCTIONS_TOO_LARGE: _ClassVar[ErrorReason]
+    ERROR_REASON_REQUIRED_SOURCE_EXCLUDED: _ClassVar[ErrorReason]
+    ERROR_REASON_REQUIRED_SOURCE_DOES_NOT_FIT: _ClassVar[ErrorReason]
+    ERROR_REASON_REQUEST_TOO_LARGE: _ClassVar[ErrorReason]
+    ERROR_REASON_TOO_MANY_SOURCES: _ClassVar[ErrorReason]
+    ERROR_REASON_OVERLOADED: _ClassVar[ErrorReason]
+    ERROR_REASON_DRAINING: _ClassVar[ErrorReason]
+    ERROR_REASON_INTERNAL: _ClassVar[ErrorReason]
+TRUST_LEVEL_UNSPECIFIED: TrustLevel
+TRUST_LEVEL_TRUSTED: TrustLevel
+TRUST_LEVEL_INTERNAL: TrustLevel
+TRUST_LEVEL_USER: TrustLevel
+TRUST_LEVEL_UNTRUSTED: TrustLevel
+DECISION_UNSPECIFIED: Decision
+DECISION_INCLUDED: Decision
+DECISION_TRUNCATED: Decision
+DECISION_DROPPED: Decision
+DECISION_STALE: Decision
+DECISION_QUARANTINED: Decision
+DECISION_DUPLICATE: Decision
+DECISION_SUPERSEDED: Decision
+DECISION_DENIED: Decision
+REASON_UNSPECIFIED: Reason
+REASON_FITS: Reason
+REASON_REQUIRED: Reason
+REASON_SOURCE_CAP: Reason
+REASON_TRUST_SHARE: Reason
+REASON_BUDGET: Reason
+REASON_BLANK: Reason
+REASON_TOO_OLD: Reason
+REASON_EXPIRED: Reason
+REASON_NOT_YET_VALID: Reason
+REASON_RETRIEVED_IN_FUTURE: Reason
+REASON_RULE_MATCHED: Reason
+REASON_RISK_SCORE: Reason
+REASON_SAME_CONTENT: Reason
+REASON_NEWER_VERSION: Reason
+REASON_OTHER_TENANT: Reason
+HASH_ALGORITHM_UNSPECIFIED: HashAlgorithm
+HASH_ALGORITHM_SHA256: HashAlgorithm
+HASH_ALGORITHM_HMAC_SHA256: HashAlgorithm
+ERROR_REASON_UNSPECIFIED: ErrorReason
+ERROR_REASON_INVALID_REQUEST: ErrorReason
+ERROR_REASON_MALFORMED_REQUEST: ErrorReason
+ERROR_REASON_INSTRUCTIONS_TOO_LARGE: ErrorReason
+ERROR_REASON_REQUIRED_SOURCE_EXCLUDED: ErrorReason
+ERROR_REASON_REQUIRED_SOURCE_DOES_NOT_FIT: ErrorReason
+ERROR_REASON_REQUEST_TOO_LARGE: ErrorReason
+ERROR_REASON_TOO_MANY_SOURCES: ErrorReason
+ERROR_REASON_OVERLOADED: ErrorReason
+ERROR_REASON_DRAINING: ErrorReason
+ERROR_REASON_INTERNAL: ErrorReason
+
+class CompileRequest(_message.Message):
+    __slots__ = ("system_instructions", "task", "sources", "profile", "max_tokens", "as_of", "tenant", "task_trust")
+    SYSTEM_INSTRUCTIONS_FIELD_NUMBER: _ClassVar[int]
+    TASK_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    MAX_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    AS_OF_FIELD_NUMBER: _ClassVar[int]
+    TENANT_FIELD_NUMBER: _ClassVar[int]
+    TASK_TRUST_FIELD_NUMBER: _ClassVar[int]
+    system_instructions: str
+    task: str
+    sources: _containers.RepeatedCompositeFieldContainer[ContextSource]
+    profile: str
+    max_tokens: int
+    as_of: _timestamp_pb2.Timestamp
+    tenant: str
+    task_trust: TrustLevel
+    def __init__(self, system_instructions: _Optional[str] = ..., task: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[ContextSource, _Mapping]]] = ..., profile: _Optional[str] = ..., max_tokens: _Optional[int] = ..., as_of: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., tenant: _Optional[str] = ..., task_trust: _Optional[_Union[TrustLevel, str]] = ...) -> None: ...
+
+class ContextSource(_message.Message):
+    __slots__ = ("id", "kind", "content", "trust", "priority", "retrieved_at", "required", "valid_from", "valid_until", "document_id", "version", "tenant", "risk_score")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    CONTENT_FIELD_NUMBER: _ClassVar[int]
+    TRUST_FIELD_NUMBER: _ClassVar[int]
+    PRIORITY_FIELD_NUMBER: _ClassVar[int]
+    RETRIEVED_AT_FIELD_NUMBER: _ClassVar[int]
+    REQUIRED_FIELD_NUMBER: _ClassVar[int]
+    VALID_FROM_FIELD_NUMBER: _ClassVar[int]
+    VALID_UNTIL_FIELD_NUMBER: _ClassVar[int]
+    DOCUMENT_ID_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    TENANT_FIELD_NUMBER: _ClassVar[int]
+    RISK_SCORE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    kind: str
+    content: str
+    trust: TrustLevel
+    priority: int
+    retrieved_at: _timestamp_pb2.Timestamp
+    required: bool
+    valid_from: _timestamp_pb2.Timestamp
+    valid_until: _timestamp_pb2.Timestamp
+    document_id: str
+    version: int
+    tenant: str
+    risk_score: float
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., content: _Optional[str] = ..., trust: _Optional[_Union[TrustLevel, str]] = ..., priority: _Optional[int] = ..., retrieved_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., required: bool = ..., valid_from: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., valid_until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., document_id: _Optional[str] = ..., version: _Optional[int] = ..., tenant: _Optional[str] = ..., risk_score: _Optional[float] = ...) -> None: ...
+
+class CompileResponse(_message.Message):
+    __slots__ = ("context", "token_count", "fingerprint", "cache_key", "manifest")
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    TOKEN_COUNT_FIELD_NUMBER: _ClassVar[int]
+    FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
+    CACHE_KEY_FIELD_NUMBER: _ClassVar[int]
+    MANIFEST_FIELD_NUMBER: _ClassVar[int]
+    context: str
+    token_count: int
+    fingerprint: str
+    cache_key: str
+    manifest: Manifest
+    def __init__(self, context: _Optional[str] = ..., token_count: _Optional[int] = ..., fingerprint: _Optional[str] = ..., cache_key: _Optional[str] = ..., manifest: _Optional[_Union[Manifest, _Mapping]] = ...) -> None: ...
+
+class Manifest(_message.Message):
+    __slots__ = ("entries", "profile", "policy_digest", "compiler_version", "tokenizer", "tokens_exact", "max_tokens", "evaluated_at", "lowest_trust", "request_digest", "hash_algorithm", "instructions_hash", "instructions_tokens", "task_hash", "task_tokens", "task_redactions", "budget")
+    class TaskRedactionsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    POLICY_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    COMPILER_VERSION_FIELD_NUMBER: _ClassVar[int]
+    TOKENIZER_FIELD_NUMBER: _ClassVar[int]
+    TOKENS_EXACT_FIELD_NUMBER: _ClassVar[int]
+    MAX_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    EVALUATED_AT_FIELD_NUMBER: _ClassVar[int]
+    LOWEST_TRUST_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    HASH_ALGORITHM_FIELD_NUMBER: _ClassVar[int]
+    INSTRUCTIONS_HASH_FIELD_NUMBER: _ClassVar[int]
+    INSTRUCTIONS_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    TASK_HASH_FIELD_NUMBER: _ClassVar[int]
+    TASK_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    TASK_REDACTIONS_FIELD_NUMBER: _ClassVar[int]
+    BUDGET_FIELD_NUMBER: _ClassVar[int]
+    entries: _containers.RepeatedCompositeFieldContainer[ManifestEntry]
+    profile: str
+    policy_digest: str
+    compiler_version: str
+    tokenizer: str
+    tokens_exact: bool
+    max_tokens: int
+    evaluated_at: _timestamp_pb2.Timestamp
+    lowest_trust: TrustLevel
+    request_digest: str
+    hash_algorithm: HashAlgorithm
+    instructions_hash: str
+    instructions_tokens: int
+    task_hash: str
+    task_tokens: int
+    task_redactions: _containers.ScalarMap[str, int]
+    budget: Budget
+    def __init__(self, entries: _Optional[_Iterable[_Union[ManifestEntry, _Mapping]]] = ..., profile: _Optional[str] = ..., policy_digest: _Optional[str] = ..., compiler_version: _Optional[str] = ..., tokenizer: _Optional[str] = ..., tokens_exact: bool = ..., max_tokens: _Optional[int] = ..., evaluated_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., lowest_trust: _Optional[_Union[TrustLevel, str]] = ..., request_digest: _Optional[str] = ..., hash_algorithm: _Optional[_Union[HashAlgorithm, str]] = ..., instructions_hash: _Optional[str] = ..., instructions_tokens: _Optional[int] = ..., task_hash: _Optional[str] = ..., task_tokens: _Optional[int] = ..., task_redactions: _Optional[_Mapping[str, int]] = ..., budget: _Optional[_Union[Budget, _Mapping]] = ...) -> None: ...
+
+class Budget(_message.Message):
+    __slots__ = ("instructions", "trusted", "internal", "user", "untrusted", "unused")
+    INSTRUCTIONS_FIELD_NUMBER: _ClassVar[int]
+    TRUSTED_FIELD_NUMBER: _ClassVar[int]
+    INTERNAL_FIELD_NUMBER: _ClassVar[int]
+    USER_FIELD_NUMBER: _ClassVar[int]
+    UNTRUSTED_FIELD_NUMBER: _ClassVar[int]
+    UNUSED_FIELD_NUMBER: _ClassVar[int]
+    instructions: int
+    trusted: int
+    internal: int
+    user: int
+    untrusted: int
+    unused: int
+    def __init__(self, instructions: _Optional[int] = ..., trusted: _Optional[int] = ..., internal: _Optional[int] = ..., user: _Optional[int] = ..., untrusted: _Optional[int] = ..., unused: _Optional[int] = ...) -> None: ...
+
+class ManifestEntry(_message.Message):
+    __slots__ = ("source_id", "kind", "trust", "decision", "reason", "detail", "included_tokens", "redaction_count", "redactions", "rule_ids", "content_hash", "content_bytes", "effective_priority", "related_source_id", "rendered_id", "matches")
+    class RedactionsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    SOURCE_ID_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    TRUST_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    DETAIL_FIELD_NUMBER: _ClassVar[int]
+    INCLUDED_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    REDACTION_COUNT_FIELD_NUMBER: _ClassVar[int]
+    REDACTIONS_FIELD_NUMBER: _ClassVar[int]
+    RULE_IDS_FIELD_NUMBER: _ClassVar[int]
+    CONTENT_HASH_FIELD_NUMBER: _ClassVar[int]
+    CONTENT_BYTES_FIELD_NUMBER: _ClassVar[int]
+    EFFECTIVE_PRIORITY_FIELD_NUMBER: _ClassVar[int]
+    RELATED_SOURCE_ID_FIELD_NUMBER: _ClassVar[int]
+    RENDERED_ID_FIELD_NUMBER: _ClassVar[int]
+    MATCHES_FIELD_NUMBER: _ClassVar[int]
+    source_id: str
+    kind: str
+    trust: TrustLevel
+    decision: Decision
+    reason: Reason
+    detail: str
+    included_tokens: int
+    redaction_count: int
+    redactions: _containers.ScalarMap[str, int]
+    rule_ids: _containers.RepeatedScalarFieldContainer[str]
+    content_hash: str
+    content_bytes: int
+    effective_priority: int
+    related_source_id: str
+    rendered_id: str
+    matches: _containers.RepeatedCompositeFieldContainer[RuleMatch]
+    def __init__(self, source_id: _Optional[str] = ..., kind: _Optional[str] = ..., trust: _Optional[_Union[TrustLevel, str]] = ..., decision: _Optional[_Union[Decision, str]] = ..., reason: _Optional[_Union[Reason, str]] = ..., detail: _Optional[str] = ..., included_tokens: _Optional[int] = ..., redaction_count: _Optional[int] = ..., redactions: _Optional[_Mapping[str, int]] = ..., rule_ids: _Optional[_Iterable[str]] = ..., content_hash: _Optional[str] = ..., content_bytes: _Optional[int] = ..., effective_priority: _Optional[int] = ..., related_source_id: _Optional[str] = ..., rendered_id: _Optional[str] = ..., matches: _Optional[_Iterable[_Union[RuleMatch, _Mapping]]] = ...) -> None: ...
+
+class RuleMatch(_message.Message):
+    __slots__ = ("rule_id", "field", "start", "end")
+    RULE_ID_FIELD_NUMBER: _ClassVar[int]
+    FIELD_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    rule_id: str
+    field: str
+    start: int
+    end: int
+    def __init__(self, rule_id: _Optional[str] = ..., field: _Optional[str] = ..., start: _Optional[int] = ..., end: _Optional[int] = ...) -> None: ...
