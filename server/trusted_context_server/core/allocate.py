@@ -1,0 +1,168 @@
+"""Gives each source its part of the budget, in rank order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from trusted_context_server.core.cutting.shorten import shorten
+from trusted_context_server.core.errors import RequiredSourceDoesNotFit, RequiredSourceExcluded
+from trusted_context_server.core.model import Decision, Reason, Ruling, Source, Trust
+from trusted_context_server.core.passage import Passage
+from trusted_context_server.core.policy import Profile
+from trusted_context_server.core.render import Wrapper, Wrappers, separator_cost
+from trusted_context_server.core.sanitize import Sanitizer
+from trusted_context_server.core.text import is_blank
+from trusted_context_server.core.tokens import Tokenizer
+
+_SHORTEST_DUPLICATE = 200
+"""In characters. Two orders can both say "Refund approved"."""
+_BLANK = Ruling(Decision.DROPPED, Reason.BLANK, "Its content is blank.")
+_LIMITS = {
+    Reason.SOURCE_CAP: "the cap for one source is {} tokens",
+    Reason.TRUST_SHARE: "its trust level's share had {} tokens left",
+    Reason.BUDGET: "the budget had {} tokens left",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """A source in the context."""
+
+    source: Source
+    wrapper: Wrapper
+    body: Passage
+    tokens: int
+
+
+@dataclass(slots=True)
+class Allocation:
+    spent: int
+    """The cost of everything so far, with what came before the sources."""
+    rulings: dict[str, Ruling] = field(default_factory=dict)
+    placements: list[Placement] = field(default_factory=list)
+
+
+def ranked(sources: Sequence[Source], profile: Profile) -> list[Source]:
+    return sorted(sources, key=lambda s: (not s.required, -profile.priority_of(s), s.trust, s.id))
+
+
+@dataclass(frozen=True, slots=True)
+class Allocator:
+    profile: Profile
+    tokenizer: Tokenizer
+    sanitizer: Sanitizer
+    hashes: Mapping[str, str]
+    """Of each source's content, by its id."""
+    budget: int
+
+    def allocate(self, sources: Sequence[Source], spent: int) -> Allocation:
+        """`spent` is the cost of what the context holds besides sources."""
+        run = _Run(self, sources, spent)
+        in_order = ranked(sources, self.profile)
+        run.place_required([source for source in in_order if source.required])
+        for source in in_order:
+            if not source.required:
+                self.sanitizer.check()
+                run.allocation.rulings[source.id] = run.offer(source)
+        return run.allocation
+
+
+class _Run:
+    def __init__(self, allocator: Allocator, sources: Sequence[Source], spent: int) -> None:
+        self.allocation = Allocation(spent)
+        self._profile, self._hashes, self._budget = allocator.profile, allocator.hashes, allocator.budget
+        self._tokenizer, self._sanitizer = allocator.tokenizer, allocator.sanitizer
+        self._check = self._sanitizer.check
+        self._wrappers = Wrappers(sources, self._sanitizer)
+        self._separator = separator_cost(self._tokenizer, self._check)
+        self._smallest = self._tokenizer.cost(b'<source id="" kind="" trust="">\n</source>', self._check)
+        self._shares = {
+            Trust[level.upper()]: int(Fraction(str(caps.max_share)) * self._budget)
+            for level, caps in self._profile.trust.items()
+            if caps.max_share < 1
+        }
+        # By content and document: for each trust level, its first copy in the context and the allowance that cut it.
+        self._copies: dict[tuple[str, str], dict[Trust, tuple[Source, int | None]]] = {}
+
+    def place_required(self, sources: Sequence[Source]) -> None:
+        first_over = None
+        for source in sources:
+            body = self._sanitizer.content(Passage(source.content))
+            if is_blank(body.data, self._check):
+                raise RequiredSourceExcluded(source.id, _BLANK)
+            wrapper = self._wrappers.make(source)
+            tokens = self._place(source, wrapper, body, self._measure(wrapper, body.data))
+            detail = f"Required, and included whole in {tokens} tokens."
+            self.allocation.rulings[source.id] = Ruling(Decision.INCLUDED, Reason.REQUIRED, detail)
+            if self._left() < 0:
+                first_over = first_over or source
+        if first_over:
+            raise RequiredSourceDoesNotFit(first_over.id, self._tokenizer.tokens(self.allocation.spent), self._budget)
+
+    def offer(self, source: Source) -> Ruling:
+        if is_blank(source.content, self._check):
+            return _BLANK
+        allowance, reason = self._allowance(source)
+        copy, cut_to = self._copy_of(source)
+        if copy and cut_to is None:
+            return _duplicate_of(copy)
+        if allowance >= self._smallest:
+            body = self._sanitizer.content(Passage(source.content))
+            if is_blank(body.data, self._check):
+                return _BLANK
+            wrapper = self._wrappers.make(source)
+            cost = self._measure(wrapper, body.data, allowance)
+            if cost <= allowance:
+                tokens = self._place(source, wrapper, body, cost)
+                return Ruling(Decision.INCLUDED, Reason.FITS, f"Included whole in {tokens} tokens.")
+            cut = shorten(body, allowance, lambda data: self._measure(wrapper, data), self._tokenizer, self._sanitizer)
+            if cut and copy and cut_to is not None and allowance <= cut_to:
+                return _duplicate_of(copy)  # All that it could add is there already.
+            if cut:
+                tokens = self._place(source, wrapper, *cut, cut_to=allowance)
+                return Ruling(Decision.TRUNCATED, reason, f"Cut to {tokens} tokens; {self._limit(allowance, reason)}.")
+        return Ruling(Decision.DROPPED, reason, f"No useful part of it fits; {self._limit(allowance, reason)}.")
+
+    def _left(self) -> int:
+        return self._budget * self._tokenizer.scale - self.allocation.spent
+
+    def _allowance(self, source: Source) -> tuple[int, Reason]:
+        scale = self._tokenizer.scale
+        least = min((self._profile.cap_of(source.kind) * scale, Reason.SOURCE_CAP), (self._left(), Reason.BUDGET))
+        if source.trust in self._shares:
+            return min(least, (max(0, self._shares[source.trust]) * scale, Reason.TRUST_SHARE))
+        return least
+
+    def _limit(self, allowance: int, reason: Reason) -> str:
+        return _LIMITS[reason].format(allowance // self._tokenizer.scale)
+
+    def _measure(self, wrapper: Wrapper, body: bytes, limit: int | None = None) -> int:
+        return self._separator + self._tokenizer.cost(wrapper.around(body), self._check, limit)
+
+    def _place(self, source: Source, wrapper: Wrapper, body: Passage, cost: int, cut_to: int | None = None) -> int:
+        # A source's tokens are what it adds to the rounded total, so the entries add up to the context's count.
+        before = self._tokenizer.tokens(self.allocation.spent)
+        self.allocation.spent += cost
+        tokens = self._tokenizer.tokens(self.allocation.spent) - before
+        self.allocation.placements.append(Placement(source, wrapper, body, tokens))
+        if source.trust in self._shares:
+            self._shares[source.trust] -= tokens
+        copies = self._copies.setdefault((self._hashes[source.id], source.document_id), {})
+        if source.trust not in copies or (cut_to is None and copies[source.trust][1] is not None):
+            copies[source.trust] = source, cut_to
+        return tokens
+
+    def _copy_of(self, source: Source) -> tuple[Source | None, int | None]:
+        """A source at least as trusted whose equal content is in the context; a whole one if there is one."""
+        copies = self._copies.get((self._hashes[source.id], source.document_id))
+        if not copies or source.kind == "tool_result":
+            return None, None
+        if len(source.content[: 4 * _SHORTEST_DUPLICATE].decode(errors="ignore")) < _SHORTEST_DUPLICATE:
+            return None, None
+        eligible = (copy for trust, copy in copies.items() if trust <= source.trust)
+        return min(eligible, key=lambda copy: copy[1] is not None, default=(None, None))
+
+
+def _duplicate_of(copy: Source) -> Ruling:
+    detail = "The same content is in the context already, from a source at least as trusted."
+    return Ruling(Decision.DUPLICATE, Reason.SAME_CONTENT, detail, copy.id)

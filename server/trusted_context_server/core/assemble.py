@@ -1,0 +1,47 @@
+"""Lays out a context as one text: instructions and task, then the sources that fit."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from trusted_context_server.core.allocate import Allocation, Allocator
+from trusted_context_server.core.errors import InstructionsTooLarge
+from trusted_context_server.core.model import Source
+from trusted_context_server.core.render import SEPARATOR, instructions_section
+
+
+@dataclass(frozen=True, slots=True)
+class Assembly:
+    context: bytes
+    token_count: int
+    instruction_tokens: int
+    allocation: Allocation
+
+    def spending(self, budget: int) -> dict[str, int]:
+        """By the field names of the contract's Budget."""
+        spent = Counter({"instructions": self.instruction_tokens, "unused": budget - self.token_count})
+        for place in self.allocation.placements:
+            spent[place.source.trust.label] += place.tokens
+        return spent
+
+
+def check_reserve(tokens: int, allocator: Allocator) -> None:
+    reserve = allocator.profile.reserved_instruction_tokens
+    allowed, limit = min((reserve, "reserved_instruction_tokens"), (allocator.budget, "the budget"))
+    if tokens > allowed:
+        raise InstructionsTooLarge(tokens, allowed, limit)
+
+
+def assemble(instructions: bytes, task: bytes, sources: list[Source], allocator: Allocator) -> Assembly:
+    tokenizer, check = allocator.tokenizer, allocator.sanitizer.check
+    head = instructions_section(instructions, task)
+    spent = tokenizer.cost(head, check)
+    head_tokens = tokenizer.tokens(spent)
+    check_reserve(head_tokens, allocator)
+    while True:
+        allocation = allocator.allocate(sources, spent)
+        context = SEPARATOR.join([head, *(place.wrapper.around(place.body.data) for place in allocation.placements)])
+        token_count = tokenizer.count(context, check)
+        if token_count <= allocator.budget:
+            return Assembly(context, token_count, head_tokens, allocation)
+        # With a real vocabulary the sections need not add up exactly. The whole text's count is the promise.
+        spent += token_count * tokenizer.scale - allocation.spent

@@ -1,0 +1,66 @@
+"""Keeps text from opening or closing a wrapper, or from passing for a chat control token."""
+
+import re
+from collections.abc import Iterator
+
+from trusted_context_server.core.model import Check
+from trusted_context_server.core.passage import Edit
+from trusted_context_server.core.scanning.escapes import squeezed
+from trusted_context_server.core.scanning.fold import SKELETON
+from trusted_context_server.core.scanning.scanner import Scanner
+from trusted_context_server.core.scanning.view import View
+from trusted_context_server.core.text import CHUNK
+
+_NAMES = "|".join(r"\s*".join(name).replace("-", "[-_]?") for name in ("source", "trusted-instructions"))
+_WRAPPER = rf"<\s*(?:\\?/\s*)?(?:{_NAMES})"
+_CONTROL_TOKEN = (
+    r"<\|[\w▁:/-]{2,64}\|>|<\s*\|\s*(?:im_\w{1,8}|endof\w{1,8}|\w{1,16}_id|system|user|assistant)\s*\|"
+    r"|<</?sys>>|<(?:start|end)_of_turn>"
+)
+_SCANNER = Scanner([_WRAPPER, _CONTROL_TOKEN])
+_NAME_GOES_ON = re.compile(rb"[\w-]|\.\w")
+_TAG_GOES_ON = re.compile(rb"\s*(?:/?\s*>|$)|\s+[\w-]+\s*=\s*\\?[\"']|\s+(?:id|kind|trust)\s*=[^=]")
+
+TAG_CHARACTER = rb"\xf3\xa0[\x80\x81][\x80-\xbf]"
+FLAGS = tuple(
+    ("\U0001f3f4" + "".join(chr(0xE0000 + ord(letter)) for letter in region) + "\U000e007f").encode()
+    for region in ("gbeng", "gbsct", "gbwls")
+)
+"""The only tag sequences that Unicode recommends. Any other "flag" could spell a message."""
+_FLAG_OR_TAGS = re.compile(b"|".join(FLAGS) + b"|((?:%s){1,1024})" % TAG_CHARACTER)
+
+
+def tag_character_removals(data: bytes, check: Check) -> Iterator[Edit]:
+    position = 0 if b"\xf3" in data else len(data)
+    while position < len(data):
+        check()
+        stop = position + CHUNK
+        for match in _FLAG_OR_TAGS.finditer(data, position, stop + len(FLAGS[0])):
+            if match.start() >= stop:
+                break
+            if match[1]:
+                yield Edit(match.start(), match.end(), b"")
+            position = match.end()
+        position = max(position, stop)
+
+
+def tag_escapes(data: bytes, check: Check) -> Iterator[Edit]:
+    """An edit to `&lt;` for the `<` of each tag, in whatever disguise."""
+    if b"<" not in data and data.isascii():
+        return
+    view = squeezed(View(data).through(SKELETON, check), check)
+    starts = [
+        hit.start for hit in _SCANNER.hits(view.data, check) if hit.pattern or _is_wrapper(view, hit.start, hit.end)
+    ]
+    for start in sorted(starts):
+        yield Edit(*view.origin(start, start + 1), b"&lt;")
+
+
+def _is_wrapper(view: View, start: int, end: int) -> bool:
+    """Tells `<source id="a">` from `<sources>` and from `if (i < source) {`."""
+    data = view.data
+    if _NAME_GOES_ON.match(data, end):
+        # An invisible character after the name ends it for some readers.
+        return view.origin(end - 1, end)[1] < view.origin(end, end + 1)[0]
+    spaced_opener = data[start + 1 : start + 2].isspace() and b"/" not in data[start:end]
+    return not spaced_opener or bool(_TAG_GOES_ON.match(data, end))

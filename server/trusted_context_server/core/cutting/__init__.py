@@ -1,0 +1,1 @@
+"""Shortens text and JSON at places where nothing breaks."""

@@ -1,0 +1,40 @@
+"""Shortens sanitized content until it fits."""
+
+from collections.abc import Callable
+
+from trusted_context_server.core.cutting.json_cut import cut_json
+from trusted_context_server.core.cutting.points import MARKER
+from trusted_context_server.core.cutting.text_cut import cut_text
+from trusted_context_server.core.json_outline import outline, skip_space
+from trusted_context_server.core.passage import Passage
+from trusted_context_server.core.sanitize import Sanitizer
+from trusted_context_server.core.tokens import Tokenizer
+
+LEAST_CONTENT_TOKENS = 6
+"""A cut that would keep less than this, besides the marker, is not worth its wrapper."""
+
+
+def shorten(
+    passage: Passage, allowance: int, measure: Callable[[bytes], int], tokenizer: Tokenizer, sanitizer: Sanitizer
+) -> tuple[Passage, int] | None:
+    """The cut passage and its measure, which is within the allowance. `measure` gives a body's cost as rendered."""
+    check, data = sanitizer.check, passage.data
+    room = allowance - measure(b"")
+    least = tokenizer.cost(MARKER, check) + LEAST_CONTENT_TOKENS * tokenizer.scale
+    if room < least:
+        return None
+    start = skip_space(data, 0)
+    structure = outline(data, sanitizer.max_json_depth, check) if data[start : start + 1] in b'{["' else None
+    step = tokenizer.scale
+    while room >= least:
+        edits = cut_json(structure, room, tokenizer, check) if structure else cut_text(data, room, tokenizer, check)
+        if not edits:
+            return None
+        # A cut can leave what reads as a new value or tag, such as the first 16 of 20 digits.
+        cut = sanitizer.content(passage.edited(edits, check))
+        cost = measure(cut.data)
+        if cost <= allowance:
+            return cut, cost
+        room -= max(cost - allowance, step)
+        step *= 2
+    return None

@@ -1,0 +1,48 @@
+"""The hashes in a response."""
+
+import hashlib
+import hmac
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from trusted_context_server.core.model import Check, Request
+
+_STEP = 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Hasher:
+    """SHA-256, or HMAC-SHA-256 when there is a key."""
+
+    key: bytes | None
+    check: Check
+
+    def __call__(self, data: bytes) -> str:
+        state = hashlib.sha256() if self.key is None else hmac.new(self.key, digestmod="sha256")
+        for start in range(0, len(data), _STEP):
+            self.check()
+            state.update(memoryview(data)[start : start + _STEP])
+        return state.hexdigest()
+
+
+def canonical(value: object) -> bytes:
+    """One unambiguous spelling of nested lists, strings and numbers."""
+    return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
+
+
+def digest_of(value: object) -> str:
+    return hashlib.sha256(canonical(value)).hexdigest()
+
+
+def request_digest(request: Request, profile: str, hashes: Mapping[str, str], hasher: Hasher) -> str:
+    """Serialized protobuf is not canonical, so this hashes the values, with the sources sorted."""
+    sources = []
+    for s in sorted(request.sources, key=lambda source: source.id):
+        hasher.check()
+        when = (s.retrieved_at, s.valid_from, s.valid_until)
+        origin = (s.document_id, s.version, s.tenant, s.risk_score)
+        sources.append((s.id, s.kind, hashes[s.id], s.trust, s.priority, s.required, when, origin))
+    texts = (hasher(request.system_instructions), hasher(request.task))
+    settings = (profile, request.max_tokens, request.as_of, request.tenant, request.task_trust)
+    return hasher(canonical((texts, settings, sources)))

@@ -1,0 +1,32 @@
+"""Finds the sources that are too old, or outside their validity interval."""
+
+from collections.abc import Iterable
+
+from trusted_context_server.core.durations import spell
+from trusted_context_server.core.model import Check, Decision, Reason, Ruling, Source
+from trusted_context_server.core.policy import Profile
+
+
+def find_stale(sources: Iterable[Source], profile: Profile, now: int, check: Check) -> dict[str, Ruling]:
+    rulings = {}
+    for source in sources:
+        check()
+        if fault := _fault(source, profile, now):
+            rulings[source.id] = Ruling(Decision.STALE, *fault)
+    return rulings
+
+
+def _fault(source: Source, profile: Profile, now: int) -> tuple[Reason, str] | None:
+    age = now - source.retrieved_at
+    if -age > profile.max_clock_skew:
+        skew = spell(profile.max_clock_skew)
+        return Reason.RETRIEVED_IN_FUTURE, f"Retrieved {spell(-age)} in the future; clocks may differ by {skew}."
+    if source.valid_from is not None and now < source.valid_from:
+        return Reason.NOT_YET_VALID, f"It becomes valid in {spell(source.valid_from - now)}."
+    if source.valid_until is not None:
+        expired = now >= source.valid_until
+        return (Reason.EXPIRED, f"Its validity ended {spell(now - source.valid_until)} ago.") if expired else None
+    max_age = profile.max_age_of(source.kind)
+    if max_age is not None and age > max_age:
+        return Reason.TOO_OLD, f"Retrieved {spell(age)} ago; the limit for kind '{source.kind}' is {spell(max_age)}."
+    return None

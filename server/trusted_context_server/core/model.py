@@ -1,0 +1,158 @@
+"""The values that go into and come out of the compiler.
+
+Text that is scanned or rendered is UTF-8 bytes, because RE2, the hashes and the manifest's offsets all work on bytes.
+Times are nanoseconds since the Unix epoch. Enum numbers are those of the contract.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+Check = Callable[[], None]
+"""Called between steps of a few milliseconds each. It raises to stop the compiler."""
+
+Span = tuple[int, int]
+
+
+def never_stop() -> None:
+    """The check of a caller that has no deadline."""
+
+
+class Trust(IntEnum):
+    """A higher number is weaker."""
+
+    TRUSTED = 1
+    INTERNAL = 2
+    USER = 3
+    UNTRUSTED = 4
+
+    @property
+    def label(self) -> str:
+        return _TRUST_LABELS[self]
+
+
+_TRUST_LABELS = {trust: trust.name.lower() for trust in Trust}
+
+
+class Decision(IntEnum):
+    INCLUDED = 1
+    TRUNCATED = 2
+    DROPPED = 3
+    STALE = 4
+    QUARANTINED = 5
+    DUPLICATE = 6
+    SUPERSEDED = 7
+    DENIED = 8
+
+
+class Reason(IntEnum):
+    FITS = 1
+    REQUIRED = 2
+    SOURCE_CAP = 3
+    TRUST_SHARE = 4
+    BUDGET = 5
+    BLANK = 6
+    TOO_OLD = 7
+    EXPIRED = 8
+    NOT_YET_VALID = 9
+    RETRIEVED_IN_FUTURE = 10
+    RULE_MATCHED = 11
+    RISK_SCORE = 12
+    SAME_CONTENT = 13
+    NEWER_VERSION = 14
+    OTHER_TENANT = 15
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    max_request_bytes: int = 16 * 1024 * 1024
+    max_sources: int = 10_000
+    max_json_depth: int = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    id: str
+    kind: str
+    content: bytes
+    trust: Trust
+    priority: int
+    retrieved_at: int
+    required: bool = False
+    valid_from: int | None = None
+    valid_until: int | None = None
+    document_id: str = ""
+    version: int | None = None
+    tenant: str = ""
+    risk_score: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    system_instructions: bytes
+    task: bytes
+    sources: tuple[Source, ...] = ()
+    max_tokens: int | None = None
+    as_of: int | None = None
+    tenant: str = ""
+    task_trust: Trust = Trust.USER
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """A stage's last word on one input."""
+
+    decision: Decision
+    reason: Reason
+    detail: str
+    related_id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class RuleMatch:
+    rule_id: str
+    field: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    source: Source
+    ruling: Ruling
+    priority: int
+    content_hash: str
+    content_bytes: int
+    matches: tuple[RuleMatch, ...] = ()
+    tokens: int = 0
+    redactions: Mapping[str, int] = field(default_factory=dict)
+    rendered_id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    entries: tuple[Entry, ...]
+    profile: str
+    policy_digest: str
+    tokenizer: str
+    tokens_exact: bool
+    max_tokens: int
+    evaluated_at: int
+    lowest_trust: Trust
+    request_digest: str
+    hashes_keyed: bool
+    instructions_hash: str
+    instructions_tokens: int
+    task_hash: str
+    task_tokens: int
+    task_redactions: Mapping[str, int]
+    budget: Mapping[str, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    context: bytes
+    token_count: int
+    fingerprint: str
+    cache_key: str
+    manifest: Manifest

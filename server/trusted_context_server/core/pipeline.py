@@ -1,0 +1,78 @@
+"""The compiler, as the list of its stages."""
+
+from dataclasses import dataclass
+
+from trusted_context_server.core.allocate import Allocator
+from trusted_context_server.core.assemble import assemble
+from trusted_context_server.core.authorize import authorize
+from trusted_context_server.core.digests import Hasher, digest_of, request_digest
+from trusted_context_server.core.freshness import find_stale
+from trusted_context_server.core.ledger import Ledger
+from trusted_context_server.core.model import Check, Limits, Manifest, Request, Result, never_stop
+from trusted_context_server.core.passage import Passage, redaction_counts
+from trusted_context_server.core.quarantine.stage import find_matches, quarantine
+from trusted_context_server.core.rulebook import Rulebook
+from trusted_context_server.core.sanitize import Sanitizer
+from trusted_context_server.core.supersede import supersede
+from trusted_context_server.core.text import trimmed
+from trusted_context_server.core.version import VERSION
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """All that the compiler takes from outside, besides the request and the rulebook."""
+
+    now: int
+    limits: Limits
+    hash_key: bytes | None = None
+    check: Check = never_stop
+
+
+def compile_context(request: Request, rules: Rulebook, call: Call) -> Result:
+    """The request must have passed `validate`."""
+    profile, tokenizer, check = rules.profile, rules.tokenizer, call.check
+    now = call.now if request.as_of is None else request.as_of
+    budget = request.max_tokens or profile.max_tokens
+    hasher = Hasher(call.hash_key, check)
+    sanitizer = Sanitizer(rules.redactor, call.limits.max_json_depth, check)
+    hashes = {source.id: hasher(source.content) for source in request.sources}
+
+    ledger = Ledger(request.sources)
+    ledger.exclude(authorize(ledger.live, request.tenant))
+    ledger.exclude(supersede(ledger.live, now, check))
+    ledger.exclude(find_stale(ledger.live, profile, now, check))
+    matches = find_matches(ledger.live, profile.quarantine, rules.screen, check)
+    ledger.exclude(quarantine(matches, profile.quarantine))
+    ledger.insist_on_required()
+
+    instructions = trimmed(request.system_instructions)
+    task = _task(request.task, sanitizer, redact=profile.redaction.task)
+    assembly = assemble(instructions, task.data, ledger.live, Allocator(profile, tokenizer, sanitizer, hashes, budget))
+    placements = assembly.allocation.placements
+
+    fingerprint = Hasher(None, check)(assembly.context)
+    manifest = Manifest(
+        entries=ledger.entries(assembly.allocation, matches, hashes, profile, check),
+        profile=rules.name,
+        policy_digest=rules.digest,
+        tokenizer=profile.tokenizer,
+        tokens_exact=tokenizer.exact,
+        max_tokens=budget,
+        evaluated_at=now,
+        lowest_trust=max([request.task_trust, *(place.source.trust for place in placements)]),
+        request_digest=request_digest(request, rules.name, hashes, hasher),
+        hashes_keyed=call.hash_key is not None,
+        instructions_hash=hasher(request.system_instructions),
+        instructions_tokens=tokenizer.count(instructions, check),
+        task_hash=hasher(request.task),
+        task_tokens=tokenizer.count(task.data, check),
+        task_redactions=redaction_counts(task),
+        budget=assembly.spending(budget),
+    )
+    cache_key = digest_of([fingerprint, rules.digest, VERSION, profile.tokenizer, profile.model, request.tenant])
+    return Result(assembly.context, assembly.token_count, fingerprint, cache_key, manifest)
+
+
+def _task(text: bytes, sanitizer: Sanitizer, *, redact: bool) -> Passage:
+    task = Passage(trimmed(sanitizer.visible(Passage(text)).data))
+    return sanitizer.escaped(sanitizer.redacted(task) if redact else task)

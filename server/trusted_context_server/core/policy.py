@@ -1,0 +1,144 @@
+"""The settings of one profile, and what counts as a valid value for each."""
+
+from collections.abc import Collection
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
+from pydantic import WithJsonSchema as Schema
+
+from trusted_context_server.core import durations
+from trusted_context_server.core.model import Source
+
+_INT32_MAX = 2**31 - 1
+
+
+def _duration(value: object) -> int:
+    return durations.parse(value if isinstance(value, str) else "")
+
+
+def _age(value: object) -> int | None:
+    try:
+        return None if value == "never" else _duration(value)
+    except ValueError as error:
+        raise ValueError(f'{error}, or "never"') from None
+
+
+def _spelled(value: int | None) -> str:
+    return "never" if value is None else durations.spell_exactly(value)
+
+
+def _tokenizer(name: str) -> str:
+    if name in ("estimate", "chars4", "tiktoken:o200k_base", "tiktoken:cl100k_base"):
+        return name
+    if name.startswith("huggingface:") and name != "huggingface:":
+        return name
+    raise ValueError(
+        "must be estimate, chars4, tiktoken:o200k_base, tiktoken:cl100k_base or huggingface:<name or tokenizer.json>"
+    )
+
+
+def _as_set(values: Collection[str]) -> list[str]:
+    """Order and repeats mean nothing in these lists, so they must not change the policy digest."""
+    return sorted(set(values))
+
+
+Duration = Annotated[
+    int, BeforeValidator(_duration), PlainSerializer(_spelled), Schema({"type": "string", "pattern": durations.PATTERN})
+]
+Age = Annotated[
+    int | None,
+    BeforeValidator(_age),
+    PlainSerializer(_spelled),
+    Schema({"type": "string", "pattern": f"{durations.PATTERN}|^never$"}),
+]
+Tokens = Annotated[int, Field(ge=1, le=_INT32_MAX)]
+TrustName = Literal["trusted", "internal", "user", "untrusted"]
+Unordered = AfterValidator(_as_set)
+
+
+class Table(BaseModel):
+    """A table of the policy file. An unknown key, or a value of another type, is an error."""
+
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", use_attribute_docstrings=True)
+
+
+class KindPolicy(Table):
+    max_age: Age = 24 * 3600 * durations.SECOND
+    """In place of the profile's, which it defaults to."""
+    max_source_tokens: Tokens = 8000
+    """In place of the profile's, which it defaults to."""
+
+
+class TrustPolicy(Table):
+    max_priority: int = Field(default=100, ge=0, le=100)
+    """A higher priority is lowered to this."""
+    max_share: float = Field(default=1.0, ge=0, le=1)
+    """The most of the budget that sources of this level take together."""
+
+
+class QuarantinePolicy(Table):
+    trust_levels: Annotated[list[TrustName], Unordered] = ["untrusted"]
+    """The trust levels that are screened."""
+    mode: Literal["enforce", "report"] = "enforce"
+    """With "report" a source that matches is kept, and the rule ids are recorded."""
+    risk_threshold: float = Field(default=0.8, gt=0, le=1)
+    """A screened source whose risk_score is this or more is quarantined."""
+
+
+class RedactionPolicy(Table):
+    allow: Annotated[list[Annotated[str, Field(min_length=1)]], Unordered] = []
+    """Values that are never redacted, in any case."""
+    task: bool = True
+    """Whether the task is redacted."""
+
+
+class Profile(Table):
+    max_tokens: Tokens = 32_000
+    """The budget of a request that names none."""
+    max_tokens_limit: Tokens = 2_000_000
+    """The most that a request may ask for."""
+    reserved_instruction_tokens: Tokens = 8000
+    """A ceiling for instructions and task. What they leave goes to sources."""
+    max_source_tokens: Tokens = 8000
+    """The most that one source takes, with its wrapper, unless it is required."""
+    max_age: Age = 24 * 3600 * durations.SECOND
+    """A source retrieved longer ago is stale."""
+    max_clock_skew: Duration = 5 * 60 * durations.SECOND
+    """A source retrieved further in the future is stale."""
+    tokenizer: Annotated[str, AfterValidator(_tokenizer)] = "estimate"
+    """What counts the tokens."""
+    model: str = ""
+    """Only goes into the cache key."""
+    kinds: dict[str, KindPolicy] = {}
+    """Settings by source kind."""
+    trust: dict[TrustName, TrustPolicy] = {}
+    """Caps by trust level."""
+    quarantine: QuarantinePolicy = QuarantinePolicy()
+    redaction: RedactionPolicy = RedactionPolicy()
+
+    @model_validator(mode="after")
+    def _settle(self) -> Self:
+        if self.max_tokens > self.max_tokens_limit:
+            raise ValueError("max_tokens must not be above max_tokens_limit")
+        # From here on the tables hold effective values only, so that equal policies get equal digests.
+        inherited = {"max_age": self.max_age, "max_source_tokens": self.max_source_tokens}
+        for kind, given in list(self.kinds.items()):
+            own = {key: getattr(given, key) for key in given.model_fields_set}
+            self.kinds[kind] = given.model_copy(update=inherited | own)
+            if inherited | own == inherited:
+                del self.kinds[kind]
+        for level in ("trusted", "internal", "user", "untrusted"):
+            self.trust.setdefault(level, TrustPolicy())
+        return self
+
+    def max_age_of(self, kind: str) -> int | None:
+        return self.kinds.get(kind, self).max_age
+
+    def cap_of(self, kind: str) -> int:
+        return self.kinds.get(kind, self).max_source_tokens
+
+    def caps_of(self, source: Source) -> TrustPolicy:
+        return self.trust[source.trust.label]  # type: ignore[index]
+
+    def priority_of(self, source: Source) -> int:
+        return min(source.priority, self.caps_of(source).max_priority)

@@ -1,0 +1,45 @@
+"""Makes one text fit to be rendered: no hidden tag characters, no detected values, no forged tags.
+
+The order matters. Each step reads what the one before left, so nothing that a removal joins goes unchecked.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from trusted_context_server.core.boundaries import tag_character_removals, tag_escapes
+from trusted_context_server.core.model import Check
+from trusted_context_server.core.passage import Edit, Passage
+from trusted_context_server.core.redaction.json_safe import Replacement, confined
+from trusted_context_server.core.redaction.redactor import Redactor
+
+
+@dataclass(frozen=True, slots=True)
+class Sanitizer:
+    redactor: Redactor
+    max_json_depth: int
+    check: Check
+
+    def content(self, passage: Passage) -> Passage:
+        """If it was valid JSON, it still is."""
+        return self.escaped(self.redacted(self.visible(passage), keep_json=True))
+
+    def visible(self, passage: Passage) -> Passage:
+        return passage.edited(tag_character_removals(passage.data, self.check), self.check)
+
+    def redacted(self, passage: Passage, *, keep_json: bool = False) -> Passage:
+        findings = self.redactor.find(passage.data, self.check)
+        if not findings:
+            return passage
+        if keep_json:
+            replacements = confined(passage.data, findings, self.max_json_depth, self.check)
+        else:
+            replacements = [Replacement(*finding) for finding in findings]
+        return passage.edited(self._edits(replacements), self.check)
+
+    def escaped(self, passage: Passage) -> Passage:
+        return passage.edited(tag_escapes(passage.data, self.check), self.check)
+
+    def _edits(self, replacements: list[Replacement]) -> Iterator[Edit]:
+        for start, end, type_, quoted in replacements:
+            placeholder = f"[{type_}]".encode()
+            yield Edit(start, end, b'"%s"' % placeholder if quoted else placeholder, type_)

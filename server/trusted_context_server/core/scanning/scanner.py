@@ -1,0 +1,106 @@
+"""Matches many RE2 patterns in time linear in the text.
+
+One pass of a `re2.Set` over each window says which patterns can match there, and only those run. No single search
+reads more than a few kilobytes: that keeps a pattern such as `key=\\S+;|key` linear, and lets a deadline stop a scan.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import re2
+
+from trusted_context_server.core.errors import DetectorFailed
+from trusted_context_server.core.model import Check
+
+_WINDOW = 1 << 16
+_STRIDE = 1 << 13
+OVERLAP = 1 << 12
+"""A pattern that needs to see more bytes than this before it matches at all may be missed."""
+_REACH = 1 << 15
+"""The longest match. A longer one is reported with `cut_short`."""
+_MARGIN = 256
+_SET_MEMORY = 64 << 20
+
+
+class Hit(NamedTuple):
+    pattern: int
+    start: int
+    end: int
+    """Of the group named `value` if the pattern has one, or else of the whole match."""
+    cut_short: bool
+
+
+def _options(max_mem: int = 8 << 20) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = max_mem
+    return options
+
+
+def compile_pattern(pattern: str) -> Any:
+    """Raises ValueError with RE2's own explanation."""
+    try:
+        return re2.compile(pattern.encode(), _options())
+    except re2.error as error:
+        cause = error.args[0]
+        raise ValueError(cause.decode(errors="replace") if isinstance(cause, bytes) else cause) from None
+
+
+class Scanner:
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self._patterns = [compile_pattern(pattern) for pattern in patterns]
+        self._groups = [pattern.groupindex.get(b"value", 0) for pattern in self._patterns]
+        self._set = re2.Set.SearchSet(_options(_SET_MEMORY))
+        for pattern in patterns:
+            self._set.Add(pattern.encode())
+        # A set that runs out of memory reports no matches, so one pattern always matches.
+        self._canary = self._set.Add(b"")
+        try:
+            self._set.Compile()
+        except re2.error:
+            raise ValueError("the patterns are too large to be matched together") from None
+
+    def hits(self, data: bytes, check: Check, *, first_only: bool = False) -> Iterator[Hit]:
+        """The matches of one pattern come in order and do not overlap. With `first_only` there is one for each."""
+        resume: dict[int, int] = {}
+        for window in range(0, len(data), _WINDOW):
+            check()
+            for index in self._candidates(data[window : window + _WINDOW + OVERLAP]):
+                position = max(window, resume.get(index, 0))
+                while position < min(window + _WINDOW, len(data)):
+                    check()
+                    hit, position = self._search(index, data, position)
+                    if hit:
+                        yield hit
+                        if first_only:
+                            position = len(data)
+                resume[index] = position
+
+    def _candidates(self, window: bytes) -> list[int]:
+        found: list[int] = self._set.Match(window) or []
+        if self._canary not in found:
+            raise DetectorFailed
+        found.remove(self._canary)
+        found.sort()
+        return found
+
+    def _search(self, index: int, data: bytes, position: int) -> tuple[Hit | None, int]:
+        """The first match that starts within one stride, and where to go on."""
+        pattern, limit = self._patterns[index], position + _STRIDE + OVERLAP
+        match = pattern.search(data, position, limit)
+        if not match:
+            return None, limit if limit >= len(data) else position + _STRIDE
+        first, last = match.span()
+        if limit < len(data):
+            if first >= position + _STRIDE:
+                return None, position + _STRIDE
+            if last > limit - _MARGIN:
+                limit = first + _REACH
+                match = pattern.match(data, first, limit) or match
+                last = match.end()
+        start, end = match.span(self._groups[index])
+        if start == end:
+            return None, max(last, first + 1)
+        cut_short = limit < len(data) and last > limit - _MARGIN
+        # What follows a value may be the context that the next one needs.
+        return Hit(index, start, end, cut_short), end - _MARGIN if cut_short and end - start > 2 * _MARGIN else end

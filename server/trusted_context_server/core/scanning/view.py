@@ -1,0 +1,87 @@
+"""A rewritten copy of a text that can say where each of its bytes came from.
+
+Detectors read the copy; offsets and edits apply to the original. The way back is worked out only when something is
+found, and only for the chunk that holds it.
+"""
+
+from bisect import bisect_right
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trusted_context_server.core.model import Check, Span
+
+Sizes = NDArray[np.intp]
+
+
+class Transform(Protocol):
+    def concerns(self, data: bytes) -> bool:
+        """False only when `apply` would change nothing."""
+
+    def chunk_end(self, data: bytes, start: int) -> int:
+        """Where the chunk that begins at `start` can end with no unit split."""
+
+    def apply(self, chunk: bytes) -> bytes: ...
+
+    def unit_sizes(self, chunk: bytes) -> tuple[Sizes, Sizes]:
+        """The size of each unit (a character, an escape) of the chunk, before and after `apply`."""
+
+
+class View:
+    """The text itself."""
+
+    __slots__ = ("data",)
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+
+    def through(self, transform: Transform, check: Check) -> "View":
+        """This same view if the transform changes nothing."""
+        data = self.data
+        if not transform.concerns(data):
+            return self
+        starts, pieces = [0], []
+        while starts[-1] < len(data):
+            check()
+            end = transform.chunk_end(data, starts[-1])
+            pieces.append(transform.apply(data[starts[-1] : end]))
+            starts.append(end)
+        rewritten = b"".join(pieces)
+        if rewritten == data:
+            return self
+        return _Rewritten(rewritten, self, transform, starts, [len(piece) for piece in pieces])
+
+    def origin(self, start: int, end: int) -> Span:
+        """The bytes of the original that a span, not empty, stands for. Ask in ascending order."""
+        return start, end
+
+
+class _Rewritten(View):
+    __slots__ = ("_maps", "_offsets", "_parent", "_parent_offsets", "_transform")
+
+    def __init__(self, data: bytes, parent: View, transform: Transform, starts: list[int], sizes: list[int]) -> None:
+        self.data = data
+        self._parent = parent
+        self._transform = transform
+        self._parent_offsets = starts
+        self._offsets = [0]
+        for size in sizes:
+            self._offsets.append(self._offsets[-1] + size)
+        self._maps: dict[int, tuple[Sizes, Sizes]] = {}
+
+    def origin(self, start: int, end: int) -> Span:
+        return self._parent.origin(self._unit(start)[0], self._unit(end - 1)[1])
+
+    def _unit(self, offset: int) -> Span:
+        chunk = bisect_right(self._offsets, offset) - 1
+        if chunk not in self._maps:
+            if len(self._maps) > 2:
+                del self._maps[next(iter(self._maps))]
+            first, last = self._parent_offsets[chunk : chunk + 2]
+            before, after = self._transform.unit_sizes(self._parent.data[first:last])
+            ends = before.cumsum() + first
+            self._maps[chunk] = (ends - before).repeat(after), ends.repeat(after)
+        starts, ends = self._maps[chunk]
+        offset -= self._offsets[chunk]
+        return starts.item(offset), ends.item(offset)

@@ -1,0 +1,68 @@
+"""Token counting: the interface, and the two tokenizers that need no vocabulary.
+
+Costs are integers in units of 1/`scale` token. They are rounded up once, for the whole context, so that the costs of
+its sections add up and a context that just fits is not refused for rounding.
+"""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from trusted_context_server.core import estimate_weights
+from trusted_context_server.core.model import Check
+from trusted_context_server.core.text import CHUNK, chunks
+
+
+class Tokenizer(ABC):
+    scale = 1
+    exact = False
+    vocabulary_digest = ""
+
+    @abstractmethod
+    def costs(self, data: bytes, check: Check) -> Iterator[int]:
+        """The costs of successive pieces of the data, each a few milliseconds of work at most."""
+
+    def cost(self, data: bytes, check: Check, limit: int | None = None) -> int:
+        """With a limit, counting may stop once it is passed."""
+        total = 0
+        for cost in self.costs(data, check):
+            total += cost
+            if limit is not None and total > limit:
+                break
+        return total
+
+    def tokens(self, cost: int) -> int:
+        return -(-cost // self.scale)
+
+    def count(self, data: bytes, check: Check) -> int:
+        return self.tokens(self.cost(data, check))
+
+
+class Chars4(Tokenizer):
+    """Four code points a token."""
+
+    scale = 4
+
+    def costs(self, data: bytes, check: Check) -> Iterator[int]:
+        return (len(chunk.decode()) for chunk in chunks(data, check))
+
+
+class Estimate(Tokenizer):
+    """A weight for each pair of neighbouring bytes, by their classes. The byte before the first is a line feed."""
+
+    scale = estimate_weights.SCALE
+
+    def __init__(self) -> None:
+        classes = np.frombuffer(estimate_weights.CLASS_OF, np.uint8)
+        by_bytes = np.array(estimate_weights.WEIGHTS, "<u2")[np.ix_(classes, classes)]
+        self._by_pair = by_bytes.T.ravel()  # Indexed by two bytes read as one little-endian number.
+        self.vocabulary_digest = hashlib.sha256(b"%d" % self.scale + self._by_pair.tobytes()).hexdigest()
+
+    def costs(self, data: bytes, check: Check) -> Iterator[int]:
+        for start in range(0, len(data), CHUNK):
+            check()
+            chunk = data[start - 1 : start + CHUNK] if start else b"\n" + data[:CHUNK]
+            pairs = np.ndarray(len(chunk) - 1, "<u2", chunk, strides=(1,))
+            yield int(np.add.reduce(self._by_pair.take(pairs), dtype=np.uint32))
