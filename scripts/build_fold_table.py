@@ -11,7 +11,9 @@ TARGET = Path("server/trusted_context_server/core/scanning/fold_table.py")
 TABLE_END = 0x20000
 
 INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f]")
-ACCENT = regex.compile(r"[\u0300-\u036f\u0483-\u0489\u064b-\u065f\u0670\u0640\u093c\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff]")
+ACCENT = regex.compile(
+    r"[\u0300-\u036f\u0483-\u0489\u064b-\u065f\u0670\u0640\u093c\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff]"
+)
 PUNCTUATION = dict.fromkeys("‐‑‒–−﹣ー", "-") | dict.fromkeys("\x85\u2028\u2029\v", "\n")
 QUOTES = dict.fromkeys("‘’ʼ´′", "'") | dict.fromkeys("“”„«»″", '"') | dict.fromkeys("∕⁄", "/")
 # Letters of other scripts, and Latin variants, that pass for an ASCII letter in upper or lower case.

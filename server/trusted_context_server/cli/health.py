@@ -1,0 +1,39 @@
+"""`trusted-context health`"""
+
+import os
+from typing import Annotated
+
+import typer
+
+from trusted_context_server.cli.terminal import fail, write
+from trusted_context_server.service.settings import Settings
+
+_WILDCARDS = {"0.0.0.0": "127.0.0.1", "[::]": "localhost"}
+
+
+def run(
+    server: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="By default, where `serve` would listen in this environment."),
+    ] = None,
+    timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait.")] = 3.0,
+) -> None:
+    """Exit 0 when the server is serving, and 1 when it is not."""
+    import grpc
+    from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+    target = server or _own_server()
+    with grpc.insecure_channel(target) as channel:
+        stub = health_pb2_grpc.HealthStub(channel)
+        try:
+            answer = stub.Check(health_pb2.HealthCheckRequest(), timeout=timeout)  # type: ignore[attr-defined]
+        except grpc.RpcError as error:
+            fail(f"{target}: {error.code().name}", code=1)
+    if answer.status != answer.SERVING:
+        fail(f"{target}: NOT_SERVING", code=1)
+    write("SERVING")
+
+
+def _own_server() -> str:
+    host, _, port = (os.environ.get("TRUSTED_CONTEXT_LISTEN") or Settings().listen).rpartition(":")
+    return f"{_WILDCARDS.get(host, host)}:{port}"

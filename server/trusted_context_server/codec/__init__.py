@@ -1,0 +1,1 @@
+"""Between the contract's messages, their JSON and the core's values."""

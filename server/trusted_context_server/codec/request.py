@@ -1,0 +1,87 @@
+"""Turns a CompileRequest into the core's Request, noting each field that is missing or unknown."""
+
+from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from trusted_context.v1.compiler_pb2 import CompileRequest, ContextSource
+from trusted_context_server.core.durations import SECOND
+from trusted_context_server.core.errors import Violation
+from trusted_context_server.core.model import Check, Request, Source, Trust
+
+_TRUSTS = {trust.value: trust for trust in Trust}
+_YEARS_1_TO_9999 = range(-62_135_596_800, 253_402_300_800)
+
+
+def decode_request(message: CompileRequest, check: Check) -> tuple[Request, list[Violation]]:
+    """A field at fault gets a stand-in value, so that the rest can still be checked."""
+    reader = _Reader()
+    reader.refuse_unknown(message, "request")
+    sources = []
+    for index, source in enumerate(message.sources):
+        check()
+        reader.index = index
+        sources.append(reader.source(source))
+    reader.index = None
+    request = Request(
+        system_instructions=message.system_instructions.encode(),
+        task=message.task.encode(),
+        sources=tuple(sources),
+        max_tokens=message.max_tokens if message.HasField("max_tokens") else None,
+        as_of=reader.time(message, "as_of"),
+        tenant=message.tenant,
+        task_trust=reader.trust(message.task_trust, "task_trust") if message.task_trust else Trust.USER,
+    )
+    return request, reader.violations
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.violations: list[Violation] = []
+        self.index: int | None = None
+
+    def fault(self, field: str, description: str) -> None:
+        path = field if self.index is None else f"sources[{self.index}].{field}".removesuffix(".")
+        self.violations.append(Violation(path, description))
+
+    def refuse_unknown(self, message: Message, field: str) -> None:
+        if len(unknown := UnknownFieldSet(message)):
+            self.fault(field, f"has field number {unknown[0].field_number}, which this server does not know")
+
+    def source(self, source: ContextSource) -> Source:
+        self.refuse_unknown(source, "")
+        if not source.HasField("priority"):
+            self.fault("priority", "is required; 0 to 100")
+        retrieved_at = self.time(source, "retrieved_at")
+        if retrieved_at is None:
+            self.fault("retrieved_at", "is required")
+        return Source(
+            id=source.id,
+            kind=source.kind,
+            content=source.content.encode(),
+            trust=self.trust(source.trust, "trust"),
+            priority=source.priority,
+            retrieved_at=retrieved_at or 0,
+            required=source.required,
+            valid_from=self.time(source, "valid_from"),
+            valid_until=self.time(source, "valid_until"),
+            document_id=source.document_id,
+            version=source.version if source.HasField("version") else None,
+            tenant=source.tenant,
+            risk_score=source.risk_score if source.HasField("risk_score") else None,
+        )
+
+    def trust(self, number: int, field: str) -> Trust:
+        if number not in _TRUSTS:
+            self.fault(field, "must be TRUST_LEVEL_TRUSTED, _INTERNAL, _USER or _UNTRUSTED")
+        return _TRUSTS.get(number, Trust.UNTRUSTED)
+
+    def time(self, message: Message, field: str) -> int | None:
+        if not message.HasField(field):
+            return None
+        timestamp: Timestamp = getattr(message, field)
+        self.refuse_unknown(timestamp, field)
+        seconds, nanos = timestamp.seconds, timestamp.nanos
+        if seconds not in _YEARS_1_TO_9999 or not 0 <= nanos < SECOND:
+            self.fault(field, "must be a time from year 1 to 9999, in seconds and nanoseconds")
+        return seconds * SECOND + nanos

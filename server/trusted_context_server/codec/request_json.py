@@ -1,0 +1,156 @@
+"""Reads a request from protobuf JSON, and from JSON as people write it.
+
+Protobuf's own parser quotes values in its errors and takes numbers for enums, and other systems count trust from 0.
+"""
+
+import json
+import re
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor
+from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from trusted_context.v1.compiler_pb2 import CompileRequest
+from trusted_context_server.core.errors import InvalidRequest, MalformedRequest, TooManySources, Violation
+from trusted_context_server.core.model import Check, Limits, never_stop
+
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.(\d+))? ?(Z|[+-]\d\d(?::?\d\d)?)?", re.I | re.A)
+_NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?(?:[eE][+-]?\d{1,2})?", re.A)
+_NAMEABLE_KEY = re.compile(r"[\w$ -]{1,48}", re.A)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class _Members(list[tuple[str, Any]]):
+    """An object's members in order, with repeated keys kept."""
+
+
+class _Fault(Exception):
+    pass
+
+
+def request_from_json(data: bytes, limits: Limits, check: Check = never_stop) -> CompileRequest:
+    try:
+        document = json.loads(data, object_pairs_hook=_Members)
+    except json.JSONDecodeError as error:
+        problem = f"is not JSON: {error.msg} (line {error.lineno}, column {error.colno})" if data else "is empty"
+    except UnicodeDecodeError as error:
+        problem = f"is not UTF-8 or UTF-16 at byte {error.start}"
+    except (RecursionError, ValueError):
+        problem = "is nested too deeply, or has a number that is too long"
+    else:
+        reader = _Reader(limits, check)
+        request = CompileRequest()
+        reader.fill(request, document, "")
+        if reader.violations:
+            raise InvalidRequest(reader.violations)
+        return request
+    raise MalformedRequest([Violation("request", problem)])
+
+
+class _Reader:
+    def __init__(self, limits: Limits, check: Check) -> None:
+        self.violations: list[Violation] = []
+        self._limits = limits
+        self._check = check
+
+    def fill(self, message: Message, members: object, path: str) -> None:
+        if not isinstance(members, _Members):
+            self.violations.append(Violation(path or "request", "must be a JSON object"))
+            return
+        message.SetInParent()
+        fields, seen = _fields(message.DESCRIPTOR), set()
+        for key, value in members:
+            self._check()
+            field = fields.get(key.replace("_", "").lower())
+            name = field.name if field else key if _NAMEABLE_KEY.fullmatch(key) else "(a key)"
+            place = f"{path}.{name}".removeprefix(".")
+            try:
+                if field is None:
+                    raise _Fault("is not a known field")
+                if name in seen:
+                    raise _Fault("is given more than once")
+                seen.add(name)
+                if value is not None:
+                    self._set(message, field, value, place)
+            except _Fault as fault:
+                self.violations.append(Violation(place, str(fault)))
+
+    def _set(self, message: Message, field: FieldDescriptor, value: Any, place: str) -> None:
+        target = getattr(message, field.name)
+        if isinstance(target, Timestamp):
+            target.FromNanoseconds(_nanoseconds(value))
+        elif isinstance(target, Message):
+            self.fill(target, value, place)
+        elif not field.is_repeated:
+            setattr(message, field.name, _scalar(field, value))
+        elif type(value) is not list:
+            raise _Fault("must be a JSON array")
+        elif not field.message_type:
+            target.extend([_scalar(field, item) for item in value])
+        elif len(value) > self._limits.max_sources:
+            raise TooManySources(self._limits.max_sources)
+        else:
+            for index, item in enumerate(value):
+                self.fill(target.add(), item, f"{place}[{index}]")
+
+
+@cache
+def _fields(descriptor: Descriptor) -> dict[str, FieldDescriptor]:
+    return {field.name.replace("_", ""): field for field in descriptor.fields}
+
+
+def _scalar(field: FieldDescriptor, value: Any) -> object:
+    if field.enum_type:
+        return _enum(field.enum_type, value)
+    if field.type == field.TYPE_STRING:
+        if not isinstance(value, str):
+            raise _Fault("must be a string")
+        try:
+            return value.encode()
+        except UnicodeEncodeError as error:
+            raise _Fault(f"is not valid Unicode: a lone surrogate at character {error.start}") from None
+    if field.type == field.TYPE_BOOL:
+        if not isinstance(value, bool):
+            raise _Fault("must be true or false")
+        return value
+    if isinstance(value, bool) or not isinstance(value, int | float | str) or not _is_number(value):
+        raise _Fault("must be a number")
+    number = Decimal(value)
+    if field.type == field.TYPE_DOUBLE:
+        return float(number)
+    bits = 64 if field.type == field.TYPE_INT64 else 32
+    if not -(2 ** (bits - 1)) <= number < 2 ** (bits - 1) or number != number.to_integral_value():
+        raise _Fault(f"must be a whole number that fits in {bits} bits")
+    return int(number)
+
+
+def _is_number(value: int | float | str) -> bool:
+    return bool(_NUMBER.fullmatch(value)) if isinstance(value, str) else Decimal(value).is_finite()
+
+
+def _enum(enum: EnumDescriptor, value: object) -> int:
+    prefix = enum.values[0].name.removesuffix("UNSPECIFIED")
+    if isinstance(value, str):
+        name = prefix + re.sub("[- ]", "_", value.strip().upper()).removeprefix(prefix)
+        if name.isascii() and name in enum.values_by_name:
+            return int(enum.values_by_name[name].number)
+    names = ", ".join(item.name.removeprefix(prefix).lower() for item in list(enum.values)[1:])
+    raise _Fault(f"must be one of {names}" + ("; a number is ambiguous" if isinstance(value, int | float) else ""))
+
+
+def _nanoseconds(value: object) -> int:
+    match = _TIME.fullmatch(value.strip()) if isinstance(value, str) else None
+    if not match:
+        raise _Fault("must be an RFC 3339 time, such as 2026-01-31T09:00:00Z")
+    date, clock, fraction, zone = match.groups("")
+    if not zone:
+        raise _Fault("has no time zone; add Z or an offset such as +01:00")
+    try:
+        moment = datetime.fromisoformat(f"{date}T{clock}{zone.upper()}").astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise _Fault("is not a date and time that exists") from None
+    return (moment - _EPOCH) // timedelta(seconds=1) * 10**9 + int(fraction[:9].ljust(9, "0"))

@@ -1,0 +1,57 @@
+"""Turns the core's Result into a CompileResponse."""
+
+from typing import Any
+
+from trusted_context.v1 import compiler_pb2 as pb
+from trusted_context_server.core.model import Check, Entry, Result
+from trusted_context_server.core.version import VERSION
+
+
+def encode_response(result: Result, check: Check) -> pb.CompileResponse:
+    manifest = result.manifest
+    fields: dict[str, Any] = {
+        "profile": manifest.profile,
+        "policy_digest": manifest.policy_digest,
+        "compiler_version": VERSION,
+        "tokenizer": manifest.tokenizer,
+        "tokens_exact": manifest.tokens_exact,
+        "max_tokens": manifest.max_tokens,
+        "lowest_trust": manifest.lowest_trust,
+        "request_digest": manifest.request_digest,
+        "hash_algorithm": pb.HASH_ALGORITHM_HMAC_SHA256 if manifest.hashes_keyed else pb.HASH_ALGORITHM_SHA256,
+        "instructions_hash": manifest.instructions_hash,
+        "instructions_tokens": manifest.instructions_tokens,
+        "task_hash": manifest.task_hash,
+        "task_tokens": manifest.task_tokens,
+        "task_redactions": manifest.task_redactions,
+        "budget": dict(manifest.budget),
+    }
+    response = pb.CompileResponse(
+        context=result.context,  # type: ignore[arg-type]  # Protobuf takes UTF-8 for a string as it is.
+        token_count=result.token_count,
+        fingerprint=result.fingerprint,
+        cache_key=result.cache_key,
+        manifest=fields,
+    )
+    response.manifest.evaluated_at.FromNanoseconds(manifest.evaluated_at)
+    entries = response.manifest.entries
+    for entry in manifest.entries:
+        check()
+        _fill(entries.add(), entry)
+    return response
+
+
+def _fill(message: Any, entry: Entry) -> None:
+    source, ruling = entry.source, entry.ruling
+    message.source_id, message.kind, message.trust = source.id, source.kind, source.trust
+    message.decision, message.reason, message.detail = ruling.decision, ruling.reason, ruling.detail
+    message.related_source_id, message.rendered_id = ruling.related_id, entry.rendered_id
+    message.content_hash, message.content_bytes = entry.content_hash, entry.content_bytes
+    message.effective_priority, message.included_tokens = entry.priority, entry.tokens
+    if entry.redactions:
+        message.redactions.update(entry.redactions)
+        message.redaction_count = sum(entry.redactions.values())
+    if entry.matches:
+        message.rule_ids.extend(sorted({match.rule_id for match in entry.matches}))
+        for match in entry.matches:
+            message.matches.add(rule_id=match.rule_id, field=match.field, start=match.start, end=match.end)

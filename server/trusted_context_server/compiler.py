@@ -1,0 +1,82 @@
+"""The compiler with its policy loaded: a CompileRequest in, a CompileResponse out."""
+
+import os
+import time
+from functools import cache, partial
+from pathlib import Path
+
+from trusted_context.errors import from_status
+from trusted_context.v1.compiler_pb2 import CompileRequest, CompileResponse
+from trusted_context_server.codec.request import decode_request
+from trusted_context_server.codec.response import encode_response
+from trusted_context_server.codec.status import status_of
+from trusted_context_server.core.errors import InvalidRequest, Refusal, RequestTooLarge, TooManySources, Violation
+from trusted_context_server.core.model import Check, Limits, never_stop
+from trusted_context_server.core.pipeline import Call, compile_context
+from trusted_context_server.core.rulebook import Rulebook
+from trusted_context_server.core.validate import violations
+from trusted_context_server.policy_file import Policy, PolicyError, key_path, read_policy
+from trusted_context_server.vocabularies import VocabularyError, load_tokenizer
+
+SHORTEST_HASH_KEY = 16
+
+
+class Compiler:
+    """Compiles in process, with the results that the service would give. Safe to share between threads.
+
+    Raises PolicyError when the policy or a vocabulary cannot be used.
+    """
+
+    def __init__(
+        self,
+        policy_path: str | os.PathLike[str] | None = None,
+        *,
+        hash_key: bytes | None = None,
+        limits: Limits | None = None,
+    ) -> None:
+        if hash_key is not None and len(hash_key) < SHORTEST_HASH_KEY:
+            raise ValueError(f"the hash key must have at least {SHORTEST_HASH_KEY} bytes")
+        path = None if policy_path is None else Path(policy_path)
+        self.limits = limits or Limits()
+        self.policy = read_policy(path)
+        self.rulebooks = _rulebooks(self.policy, path)
+        self._hash_key = hash_key
+
+    def compile(self, request: CompileRequest, *, check: Check = never_stop) -> CompileResponse:
+        """Raises the errors of `trusted_context`, as a Client would.
+
+        `check` is called every few milliseconds; whatever it raises stops the work and passes through.
+        """
+        try:
+            if request.ByteSize() > self.limits.max_request_bytes:
+                raise RequestTooLarge(self.limits.max_request_bytes)
+            return self.run(request, time.time_ns(), check)
+        except Refusal as refusal:
+            raise from_status(status_of(refusal)) from None
+
+    def run(self, message: CompileRequest, now: int, check: Check) -> CompileResponse:
+        """For this package's transports: the size in bytes is theirs to check, and errors are the core's own."""
+        if len(message.sources) > self.limits.max_sources:
+            raise TooManySources(self.limits.max_sources)
+        request, faults = decode_request(message, check)
+        rules = self.rulebooks.get(message.profile or "default")
+        if rules is None:
+            faults.insert(0, Violation("profile", "is not a profile of this server's policy"))
+        faults += violations(request, rules.profile.max_tokens_limit if rules else 2**31 - 1, check)
+        if faults or rules is None:
+            raise InvalidRequest(faults)
+        return encode_response(compile_context(request, rules, Call(now, self.limits, self._hash_key, check)), check)
+
+
+def _rulebooks(policy: Policy, path: Path | None) -> dict[str, Rulebook]:
+    folder = path.parent if path else Path()
+    tokenizer = cache(partial(load_tokenizer, policy_dir=folder, vocabulary_dir=policy.vocabulary_dir))
+    rulebooks = {}
+    for name, profile in policy.all_profiles().items():
+        try:
+            rulebooks[name] = Rulebook(name, profile, tokenizer(profile.tokenizer))
+        except (VocabularyError, OSError) as error:
+            raise PolicyError(f"{path}: {key_path(['profiles', name, 'tokenizer'])}: {error}") from None
+        except ValueError as error:
+            raise PolicyError(f"{path}: {key_path(['profiles', name])}: {error}") from None
+    return rulebooks

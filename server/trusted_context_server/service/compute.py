@@ -1,0 +1,70 @@
+"""The one thread that compiles, and the bounded queue in front of it.
+
+The event loop stays free for health checks and refusals. More compute threads only contend for the interpreter lock.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from trusted_context_server.core.errors import Refusal
+from trusted_context_server.core.model import Check
+
+_T = TypeVar("_T")
+
+
+class Overloaded(Refusal):
+    reason = "OVERLOADED"
+
+
+class Draining(Refusal):
+    reason = "DRAINING"
+
+
+class Abandoned(Exception):
+    """The deadline passed, or the caller went away."""
+
+
+class ComputeQueue:
+    def __init__(self, max_calls: int, max_bytes: int) -> None:
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="compile")
+        self._max_calls, self._max_bytes = max_calls, max_bytes
+        self._calls = self._bytes = 0
+        self._draining = False
+
+    async def run(self, work: Callable[[Check], _T], size: int, deadline: float) -> _T:
+        """`deadline` is by `time.monotonic`. Cancelling this call stops the work at its next check."""
+        if self._draining:
+            raise Draining("The server is shutting down. Try another.")
+        if self._calls >= self._max_calls or (self._calls and self._bytes + size > self._max_bytes):
+            raise Overloaded("The server's queue is full (max_pending_calls, max_pending_bytes). Try again.")
+        # The executor keeps a cancelled job until its turn, so the job holds the request only through this list.
+        pending = [work]
+
+        def check() -> None:
+            if not pending or time.monotonic() > deadline:
+                raise Abandoned
+
+        def job() -> _T:
+            for task in pending[:]:
+                check()
+                return task(check)
+            raise Abandoned
+
+        self._calls += 1
+        self._bytes += size
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, job)
+        finally:
+            pending.clear()
+            self._calls -= 1
+            self._bytes -= size
+
+    async def drain(self, timeout: float) -> None:
+        """Refuses new calls, and waits for those that were admitted."""
+        self._draining = True
+        deadline = time.monotonic() + timeout
+        while self._calls and time.monotonic() < deadline:
+            await asyncio.sleep(0.01)

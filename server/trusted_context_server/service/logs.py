@@ -1,0 +1,41 @@
+"""JSON logs on standard error. They hold counts and names from fixed sets, never request text."""
+
+import logging
+import sys
+import traceback
+
+import structlog
+
+log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
+
+
+def configure_logs(level: str) -> None:
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso", utc=True),
+            structlog.processors.JSONRenderer(),
+        ],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        cache_logger_on_first_use=True,
+    )
+    logging.basicConfig(handlers=[_LibraryLogs()], level=logging.WARNING, force=True)
+
+
+def describe(error: BaseException) -> dict[str, object]:
+    """An exception's type and frames. Its text may quote a request, so it stays out."""
+    frames = traceback.walk_tb(error.__traceback__)
+    return {
+        "exception": type(error).__name__,
+        "frames": [f"{frame.f_code.co_filename}:{line} in {frame.f_code.co_name}" for frame, line in frames],
+    }
+
+
+class _LibraryLogs(logging.Handler):
+    """Passes on a library's message without its arguments, which may be what a caller sent."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info and record.exc_info[1]
+        message = record.msg.partition("\n")[0] if isinstance(record.msg, str) and not error else "exception"
+        log.warning("library", logger=record.name, message=message, **(describe(error) if error else {}))
