@@ -38,7 +38,7 @@ lint: $(ENV) check-stubs
 	$(BIN)/buf lint
 
 bench: $(ENV)
-	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks $(ONLY)
 
 # Generated files: one target each.
 

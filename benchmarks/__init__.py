@@ -1,0 +1,1 @@
+"""Benchmarks. Each compares things that it times in one run; none is a test."""
