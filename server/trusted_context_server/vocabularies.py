@@ -29,11 +29,14 @@ _TIKTOKEN_FILES = {
     ),
 }
 _PIECE = 1 << 14
-_LONGEST_PIECE = 1 << 16
+_LONGEST_PIECE = 1 << 15
+# The two sides of a forced split can count fewer tokens than the whole. This is the most seen, not a proven bound.
+_FORCED_SPLIT_MARGIN = 2
 # Places where a pre-tokenizer splits the text anyway, so that the counts of the pieces add up exactly. The first holds
 # for word-based vocabularies of every family, the second for tiktoken's and other byte-level ones.
 _WORD_START = regex.compile(r"(?<=[^\s\x1c-\x1f])(?= \p{L})")
 _WORD_END = regex.compile(r"(?<=\p{L})(?=[\p{P}\p{S}\p{N}\n])(?!')|(?<=\p{N})(?=[\p{P}\p{S}\p{L}\s])|(?<=\S)(?= )")
+_WORD_END_PROBE = 'utf8 mp3 2nd 1990s 3.14 {"id":7,"key":"9f86d081"} e-mail.com 退款，已批准。好\n的'
 
 
 class VocabularyError(Exception):
@@ -41,32 +44,41 @@ class VocabularyError(Exception):
 
 
 class Vocabulary(Tokenizer):
-    """An exact count, in pieces: tiktoken panics on a million spaces, and no library call can be interrupted."""
+    """An exact count, in pieces: tiktoken panics on a million spaces, and no library call can be interrupted.
+
+    Where 16 KB pass without a place at which the vocabulary splits, the count leans high by a few tokens a piece.
+    """
 
     exact = True
 
     def __init__(self, count: Callable[[str], int], digest: str) -> None:
         self._count = count
         self.vocabulary_digest = digest
+        # WordPiece and SentencePiece read across some word ends, as in "mp3".
+        self._splits_at_word_ends = all(
+            count(_WORD_END_PROBE[: end.start()]) + count(_WORD_END_PROBE[end.start() :]) == count(_WORD_END_PROBE)
+            for end in _WORD_END.finditer(_WORD_END_PROBE)
+        )
 
     def costs(self, data: bytes, check: Check) -> Iterator[int]:
         start = 0
         while start < len(data):
             check()
-            end, natural = _piece_end(data, start)
-            # Splitting a run can hide a token at most, so one is added and the count stays an upper bound.
-            yield self._count(data[start:end].decode()) + (not natural)
+            end, natural = _piece_end(data, start, self._splits_at_word_ends)
+            yield self._count(data[start:end].decode()) + (0 if natural else _FORCED_SPLIT_MARGIN)
             start = end
 
 
-def _piece_end(data: bytes, start: int) -> tuple[int, bool]:
-    if len(data) - start <= 2 * _PIECE:
+def _piece_end(data: bytes, start: int, splits_at_word_ends: bool) -> tuple[int, bool]:
+    """Where the piece ends, and whether the vocabulary splits there anyway."""
+    if len(data) - start <= _LONGEST_PIECE:
         return len(data), True
     first, last = character_start(data, start + _PIECE), character_start(data, start + _LONGEST_PIECE)
     text = data[first:last].decode()
-    if split := _WORD_START.search(text, 0, _PIECE) or _WORD_END.search(text):
-        return first + len(text[: split.start()].encode()), True
-    return last, last == len(data)
+    for pattern, natural in ((_WORD_START, True), (_WORD_END, splits_at_word_ends)):
+        if split := pattern.search(text):
+            return first + len(text[: split.start()].encode()), natural
+    return last, False
 
 
 def load_tokenizer(name: str, policy_dir: Path, vocabulary_dir: str) -> Tokenizer:
@@ -122,8 +134,9 @@ def _huggingface(name: str, policy_dir: Path) -> Vocabulary:
         loaded.padding = loaded.truncation = None
         compiled = loaded.compile()
     except Exception as error:  # The library raises plain Exception for a file that it cannot parse.
+        cause = str(error).partition("\n")[0] or type(error).__name__
         raise VocabularyError(
-            f"{name} could not be loaded ({str(error).splitlines()[0]}). Give a model on huggingface.co that this "
+            f"{name} could not be loaded ({cause}). Give a model on huggingface.co that this "
             "machine can reach, or the path of a tokenizer.json, relative to the policy file."
         ) from None
     tokenizers.set_max_threads(1)
