@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import NamedTuple
 
 from trusted_context_server.core.cutting.shorten import shorten
 from trusted_context_server.core.errors import RequiredSourceDoesNotFit, RequiredSourceExcluded
@@ -24,8 +25,7 @@ _LIMITS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Placement:
+class Placement(NamedTuple):
     """A source in the context."""
 
     source: Source

@@ -40,7 +40,7 @@ def assemble(instructions: bytes, task: bytes, sources: list[Source], allocator:
     while True:
         allocation = allocator.allocate(sources, spent)
         context = SEPARATOR.join([head, *(place.wrapper.around(place.body.data) for place in allocation.placements)])
-        token_count = tokenizer.count(context, check)
+        token_count = tokenizer.tokens(allocation.spent if tokenizer.additive else tokenizer.cost(context, check))
         if token_count <= allocator.budget:
             return Assembly(context, token_count, head_tokens, allocation)
         # With a real vocabulary the sections need not add up exactly. The whole text's count is the promise.

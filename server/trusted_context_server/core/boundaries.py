@@ -17,7 +17,8 @@ _CONTROL_TOKEN = (
     r"<\|[\w▁:/-]{2,64}\|>|<\s*\|\s*(?:im_\w{1,8}|endof\w{1,8}|\w{1,16}_id|system|user|assistant)\s*\|"
     r"|<</?sys>>|<(?:start|end)_of_turn>"
 )
-_SCANNER = Scanner([_WRAPPER, _CONTROL_TOKEN])
+_SCANNER = Scanner([f"{_WRAPPER}|{_CONTROL_TOKEN}"])
+_OPENERS = SKELETON.spellings("<")
 _NAME_GOES_ON = re.compile(rb"[\w-]|\.\w")
 _TAG_GOES_ON = re.compile(rb"\s*(?:/?\s*>|$)|\s+[\w-]+\s*=\s*\\?[\"']|\s+(?:id|kind|trust)\s*=[^=]")
 
@@ -30,8 +31,16 @@ FLAGS = tuple(
 _FLAG_OR_TAGS = re.compile(b"|".join(FLAGS) + b"|((?:%s){1,1024})" % TAG_CHARACTER)
 
 
+def may_hold_tag_characters(data: bytes) -> bool:
+    return 0xF3 in data
+
+
+def may_hold_tags(data: bytes) -> bool:
+    return any(opener[0] in data and opener in data for opener in _OPENERS)
+
+
 def tag_character_removals(data: bytes, check: Check) -> Iterator[Edit]:
-    position = 0 if b"\xf3" in data else len(data)
+    position = 0
     while position < len(data):
         check()
         stop = position + CHUNK
@@ -46,14 +55,10 @@ def tag_character_removals(data: bytes, check: Check) -> Iterator[Edit]:
 
 def tag_escapes(data: bytes, check: Check) -> Iterator[Edit]:
     """An edit to `&lt;` for the `<` of each tag, in whatever disguise."""
-    if b"<" not in data and data.isascii():
-        return
     view = squeezed(View(data).through(SKELETON, check), check)
-    starts = [
-        hit.start for hit in _SCANNER.hits(view.data, check) if hit.pattern or _is_wrapper(view, hit.start, hit.end)
-    ]
-    for start in sorted(starts):
-        yield Edit(*view.origin(start, start + 1), b"&lt;")
+    for hit in _SCANNER.hits(view.data, check) or ():
+        if view.data[hit.start : hit.end].endswith((b"|", b">")) or _is_wrapper(view, hit.start, hit.end):
+            yield Edit(*view.origin(hit.start, hit.start + 1), b"&lt;")
 
 
 def _is_wrapper(view: View, start: int, end: int) -> bool:

@@ -19,6 +19,9 @@ class Hasher:
     check: Check
 
     def __call__(self, data: bytes) -> str:
+        if self.key is None and len(data) <= _STEP:
+            self.check()
+            return hashlib.sha256(data).hexdigest()
         state = hashlib.sha256() if self.key is None else hmac.new(self.key, digestmod="sha256")
         for start in range(0, len(data), _STEP):
             self.check()

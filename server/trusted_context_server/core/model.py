@@ -1,12 +1,15 @@
 """The values that go into and come out of the compiler.
 
 Text that is scanned or rendered is UTF-8 bytes, because RE2, the hashes and the manifest's offsets all work on bytes.
-Times are nanoseconds since the Unix epoch. Enum numbers are those of the contract.
+Times are nanoseconds since the Unix epoch. Enum numbers are those of the contract. What is made once for each source is a
+named tuple, which is as frozen as a dataclass and several times cheaper to make.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
+from types import MappingProxyType
+from typing import NamedTuple
 
 Check = Callable[[], None]
 """Called between steps of a few milliseconds each. It raises to stop the compiler."""
@@ -70,8 +73,7 @@ class Limits:
     max_json_depth: int = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(NamedTuple):
     id: str
     kind: str
     content: bytes
@@ -98,8 +100,7 @@ class Request:
     task_trust: Trust = Trust.USER
 
 
-@dataclass(frozen=True, slots=True)
-class Ruling:
+class Ruling(NamedTuple):
     """A stage's last word on one input."""
 
     decision: Decision
@@ -108,16 +109,14 @@ class Ruling:
     related_id: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class RuleMatch:
+class RuleMatch(NamedTuple):
     rule_id: str
     field: str
     start: int
     end: int
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     source: Source
     ruling: Ruling
     priority: int
@@ -125,7 +124,7 @@ class Entry:
     content_bytes: int
     matches: tuple[RuleMatch, ...] = ()
     tokens: int = 0
-    redactions: Mapping[str, int] = field(default_factory=dict)
+    redactions: Mapping[str, int] = MappingProxyType({})
     rendered_id: str = ""
 
 

@@ -1,16 +1,18 @@
 """Text on its way into the context, which remembers where its placeholders are."""
 
-from collections.abc import Iterable
+from array import array
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from trusted_context_server.core.model import Check
 
+_STEP = 1 << 14
 
-class Mark(NamedTuple):
-    """A placeholder."""
 
-    start: int
-    end: int
+class Placeholder(NamedTuple):
+    text: bytes
     type: str
 
 
@@ -18,41 +20,49 @@ class Edit(NamedTuple):
     start: int
     end: int
     text: bytes
-    type: str = ""
-    """Set when the text is a placeholder."""
+    placeholder: Placeholder | None = None
+    """Set when the text holds one."""
 
 
 class Passage(NamedTuple):
     data: bytes
-    marks: tuple[Mark, ...] = ()
+    offsets: Sequence[int] = ()
+    """Where each placeholder starts. A text can hold a million, so there is no object for each."""
+    placeholders: Sequence[Placeholder] = ()
 
     def edited(self, edits: Iterable[Edit], check: Check) -> "Passage":
-        """The edits are in order and do not overlap. A placeholder that one touches is forgotten."""
-        output, marks = bytearray(), []
-        position = upcoming = 0
-        for edit in edits:
+        """The edits are in order, do not overlap and are not empty. A placeholder that one covers is forgotten."""
+        output, offsets, placeholders = bytearray(), array("q"), list[Placeholder]()
+
+        def keep(start: int, end: int) -> None:
+            if self.offsets:
+                shift, last = len(output) - start, bisect_left(self.offsets, end)
+                for first in range(bisect_left(self.offsets, start), last, _STEP):
+                    check()
+                    stop = min(first + _STEP, last)
+                    offsets.extend(offset + shift for offset in self.offsets[first:stop])
+                    placeholders.extend(self.placeholders[first:stop])
+            output.extend(memoryview(self.data)[start:end])
+
+        position = 0
+        for start, end, text, placeholder in edits:
             check()
-            shift = len(output) - position
-            while upcoming < len(self.marks) and (mark := self.marks[upcoming]).start < edit.end:
-                if mark.end <= edit.start:
-                    marks.append(Mark(mark.start + shift, mark.end + shift, mark.type))
-                upcoming += 1
-            output += memoryview(self.data)[position : edit.start]
-            if edit.type:
-                marks.append(Mark(len(output), len(output) + len(edit.text), edit.type))
-            output += edit.text
-            position = edit.end
+            keep(position, start)
+            if placeholder:
+                offsets.append(len(output))
+                placeholders.append(placeholder)
+            output.extend(text)
+            position = end
         if not position:
             return self
-        shift = len(output) - position
-        marks += (Mark(mark.start + shift, mark.end + shift, mark.type) for mark in self.marks[upcoming:])
-        output += memoryview(self.data)[position:]
-        return Passage(bytes(output), tuple(marks))
+        keep(position, len(self.data))
+        return Passage(bytes(output), offsets, placeholders)
 
 
 def redaction_counts(*passages: Passage) -> dict[str, int]:
     counts: dict[str, int] = {}
     for passage in passages:
-        for mark in passage.marks:
-            counts[mark.type] = counts.get(mark.type, 0) + 1
+        if passage.placeholders:
+            for placeholder, count in Counter(passage.placeholders).items():
+                counts[placeholder.type] = counts.get(placeholder.type, 0) + count
     return counts

@@ -3,12 +3,18 @@
 The order matters. Each step reads what the one before left, so nothing that a removal joins goes unchecked.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
-from trusted_context_server.core.boundaries import tag_character_removals, tag_escapes
+from trusted_context_server.core.boundaries import (
+    may_hold_tag_characters,
+    may_hold_tags,
+    tag_character_removals,
+    tag_escapes,
+)
 from trusted_context_server.core.model import Check
-from trusted_context_server.core.passage import Edit, Passage
+from trusted_context_server.core.passage import Edit, Passage, Placeholder
 from trusted_context_server.core.redaction.json_safe import Replacement, confined
 from trusted_context_server.core.redaction.redactor import Redactor
 
@@ -24,22 +30,31 @@ class Sanitizer:
         return self.escaped(self.redacted(self.visible(passage), keep_json=True))
 
     def visible(self, passage: Passage) -> Passage:
+        if not may_hold_tag_characters(passage.data):
+            return passage
         return passage.edited(tag_character_removals(passage.data, self.check), self.check)
 
     def redacted(self, passage: Passage, *, keep_json: bool = False) -> Passage:
         findings = self.redactor.find(passage.data, self.check)
-        if not findings:
+        if findings is None:
             return passage
         if keep_json:
             replacements = confined(passage.data, findings, self.max_json_depth, self.check)
         else:
-            replacements = [Replacement(*finding) for finding in findings]
+            replacements = (Replacement(*finding) for finding in findings)
         return passage.edited(self._edits(replacements), self.check)
 
     def escaped(self, passage: Passage) -> Passage:
+        if not may_hold_tags(passage.data):
+            return passage
         return passage.edited(tag_escapes(passage.data, self.check), self.check)
 
-    def _edits(self, replacements: list[Replacement]) -> Iterator[Edit]:
+    def _edits(self, replacements: Iterable[Replacement]) -> Iterator[Edit]:
         for start, end, type_, quoted in replacements:
-            placeholder = f"[{type_}]".encode()
-            yield Edit(start, end, b'"%s"' % placeholder if quoted else placeholder, type_)
+            placeholder = _plain_placeholder(type_)
+            yield Edit(start, end, b'"%s"' % placeholder.text if quoted else placeholder.text, placeholder)
+
+
+@cache
+def _plain_placeholder(type_: str) -> Placeholder:
+    return Placeholder(f"[{type_}]".encode(), type_)

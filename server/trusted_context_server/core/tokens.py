@@ -18,6 +18,8 @@ from trusted_context_server.core.text import CHUNK, chunks
 class Tokenizer(ABC):
     scale = 1
     exact = False
+    additive = False
+    """Whether the cost of a context is exactly the sum over its sections and separators."""
     vocabulary_digest = ""
 
     @abstractmethod
@@ -44,6 +46,7 @@ class Chars4(Tokenizer):
     """Four code points a token."""
 
     scale = 4
+    additive = True
 
     def costs(self, data: bytes, check: Check) -> Iterator[int]:
         return (len(chunk.decode()) for chunk in chunks(data, check))
@@ -53,6 +56,7 @@ class Estimate(Tokenizer):
     """A weight for each pair of neighbouring bytes, by their classes. The byte before the first is a line feed."""
 
     scale = estimate_weights.SCALE
+    additive = True
 
     def __init__(self) -> None:
         classes = np.frombuffer(estimate_weights.CLASS_OF, np.uint8)

@@ -26,5 +26,5 @@ class Screen:
 
     def _alarms(self, text: bytes, check: Check) -> list[Alarm]:
         view = squeezed(web_decoded(unescaped(View(text), check), check).through(SKELETON, check), check)
-        hits = self._scanner.hits(view.data, check, first_only=True)
+        hits = self._scanner.hits(view.data, check, first_only=True) or ()
         return [(self._rules[hit.pattern].id, *view.origin(hit.start, hit.end)) for hit in hits]

@@ -1,14 +1,18 @@
 """Confines replacements to the strings and numbers of a JSON text, so that it stays valid."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
+
+import regex
 
 from trusted_context_server.core.json_outline import masked_chunks, may_be_json, outline
 from trusted_context_server.core.model import Check
 from trusted_context_server.core.redaction.redactor import Finding
 
 _SCALAR = re.compile(rb"[\w.+-]+")
+_SCALAR_BEFORE = regex.compile(rb"(?r)[\w.+-]*+")
 
 
 class Replacement(NamedTuple):
@@ -19,35 +23,46 @@ class Replacement(NamedTuple):
     """It stands for a number, so it needs quotes."""
 
 
-def confined(data: bytes, findings: Sequence[Finding], max_depth: int, check: Check) -> list[Replacement]:
+def confined(data: bytes, findings: Iterator[Finding], max_depth: int, check: Check) -> Iterator[Replacement]:
     """The findings as they are, unless the text is JSON and they would break it."""
-    plain = [Replacement(*finding) for finding in findings]
-    if not may_be_json(data):
-        return plain
-    by_token = list(_by_token(b"".join(masked_chunks(data, check)), findings, check))
-    return by_token if by_token != plain and outline(data, max_depth, check) else plain
+    if may_be_json(data):
+        cursor, validated = None, False
+        for finding in findings:
+            cursor = cursor or _Cursor(b"".join(masked_chunks(data, check)))
+            parts = list(cursor.tokens_in(finding, check))
+            # Most findings lie inside one string, where it does not matter whether the whole is valid.
+            if not validated and parts != [Replacement(*finding)]:
+                validated = outline(data, max_depth, check) is not None
+                if not validated:
+                    yield Replacement(*finding)
+                    break
+            yield from parts
+    yield from (Replacement(*finding) for finding in findings)
 
 
-def _by_token(masked: bytes, findings: Sequence[Finding], check: Check) -> Iterator[Replacement]:
-    position, in_string = 0, False
-    for start, end, type_ in findings:
-        floor = position
-        if position < start:
-            in_string ^= bool(masked.count(b'"', position, start) & 1)
-            position = start
-        while position < end:
+@dataclass(slots=True)
+class _Cursor:
+    masked: bytes
+    position: int = 0
+    in_string: bool = False
+
+    def tokens_in(self, finding: Finding, check: Check) -> Iterator[Replacement]:
+        """The part of each string that the finding covers, and the whole of each number that it touches."""
+        masked, floor = self.masked, self.position
+        if self.position < finding.start:
+            self.in_string ^= bool(masked.count(b'"', self.position, finding.start) & 1)
+            self.position = finding.start
+        while self.position < finding.end:
             check()
-            quote = masked.find(b'"', position, end)
-            stop = end if quote < 0 else quote
-            if in_string and position < stop:
-                yield Replacement(position, stop, type_)
-            elif not in_string:
-                for part in _SCALAR.finditer(masked, position, stop):
-                    first = part.start()
-                    while first > floor and _SCALAR.match(masked, first - 1, first):
-                        first -= 1
+            quote = masked.find(b'"', self.position, finding.end)
+            stop = finding.end if quote < 0 else quote
+            if not self.in_string:
+                for part in _SCALAR.finditer(masked, self.position, stop):
+                    first = _SCALAR_BEFORE.match(masked, floor, part.start()).start()  # type: ignore[union-attr]
                     last = _SCALAR.match(masked, first).end()  # type: ignore[union-attr]
-                    yield Replacement(first, last, type_, quoted=True)
+                    yield Replacement(first, last, finding.type, quoted=True)
                     stop = max(stop, last)
-            in_string ^= quote >= 0
-            position = stop + (quote >= 0)
+            elif self.position < stop:
+                yield Replacement(self.position, stop, finding.type)
+            self.in_string ^= quote >= 0
+            self.position = stop + (quote >= 0)

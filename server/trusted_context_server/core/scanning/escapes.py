@@ -13,6 +13,7 @@ from trusted_context_server.core.scanning.view import Sizes, View
 
 _CHUNK = 1 << 14
 _LONGEST_ESCAPE = 16
+_BACKSLASH, _PERCENT, _AMPERSAND = b"\\%&"
 _SHORT_ESCAPES = dict(zip(b'"\\/bfnrt', (bytes([byte]) for byte in b'"\\/\n\n\n\r\t'), strict=True))
 
 
@@ -21,9 +22,6 @@ class _Substitution:
         self._lead = lead
         self._pattern = re.compile(pattern)
         self._decode = decode
-
-    def concerns(self, data: bytes) -> bool:
-        return self._lead in data
 
     def chunk_end(self, data: bytes, start: int) -> int:
         end = start + _CHUNK
@@ -93,12 +91,16 @@ _BLANK_RUNS = _BlankRuns(b"", rb"([ \t-\r]{64,})", lambda run: b"\n" if b"\n" in
 
 def unescaped(view: View, check: Check) -> View:
     """With JSON's escapes decoded, twice if need be: tool results often hold JSON in a JSON string."""
+    if _BACKSLASH not in view.data:
+        return view
     once = view.through(_BACKSLASHES, check)
-    return once if once is view else once.through(_BACKSLASHES, check)
+    return once.through(_BACKSLASHES, check) if once is not view and _BACKSLASH in once.data else once
 
 
 def web_decoded(view: View, check: Check) -> View:
-    return view.through(_PERCENTS, check).through(_ENTITIES, check)
+    if _PERCENT in view.data:
+        view = view.through(_PERCENTS, check)
+    return view.through(_ENTITIES, check) if _AMPERSAND in view.data else view
 
 
 def squeezed(view: View, check: Check) -> View:

@@ -43,15 +43,13 @@ class Fold:
         first_bytes = self._slots[:128].tobytes()[::4]
         self._ascii = first_bytes + bytes(range(128, 256))
 
-    def concerns(self, data: bytes) -> bool:
-        return True
-
     def chunk_end(self, data: bytes, start: int) -> int:
         return character_start(data, start + CHUNK)
 
     def apply(self, chunk: bytes) -> bytes:
         if chunk.isascii():
-            return chunk.translate(self._ascii).replace(b"\xff", b"")
+            folded = chunk.translate(self._ascii)
+            return folded.translate(None, b"\xff") if _FILL in folded else folded
         return self._lookup(_code_points(chunk)).tobytes().translate(None, b"\xff")
 
     def unit_sizes(self, chunk: bytes) -> tuple[Sizes, Sizes]:
@@ -62,6 +60,10 @@ class Fold:
     def pattern(self, pattern: str) -> str:
         """A pattern for folded text, from one that spells its words the ordinary way. ASCII is left alone."""
         return "".join(char if char.isascii() else self.apply(char.encode()).decode() for char in pattern)
+
+    def spellings(self, char: str) -> list[bytes]:
+        """Every character that folds to this ASCII one."""
+        return [chr(point).encode() for point in np.flatnonzero(self._slots == 0xFFFFFF00 | ord(char))]
 
     def _lookup(self, points: NDArray[np.uint32]) -> NDArray[np.uint32]:
         slots = self._slots.take(points, mode="clip")

@@ -18,6 +18,7 @@ OVERLAP = 1 << 12
 """A pattern that needs to see more bytes than this before it matches at all may be missed."""
 _REACH = 1 << 15
 """The longest match. A longer one is reported with `cut_short`."""
+DISORDER = _WINDOW + _STRIDE + _REACH
 _MARGIN = 256
 _SET_MEMORY = 64 << 20
 
@@ -60,12 +61,20 @@ class Scanner:
         except re2.error:
             raise ValueError("the patterns are too large to be matched together") from None
 
-    def hits(self, data: bytes, check: Check, *, first_only: bool = False) -> Iterator[Hit]:
-        """The matches of one pattern come in order and do not overlap. With `first_only` there is one for each."""
+    def hits(self, data: bytes, check: Check, *, first_only: bool = False) -> Iterator[Hit] | None:
+        """None is a quick way to say that there are none, which is the answer for most texts.
+
+        The hits of one pattern come in order and do not overlap; with `first_only` there is one for each. No hit
+        starts more than `DISORDER` bytes before an earlier one.
+        """
+        candidates = self._candidates(data[: _WINDOW + OVERLAP])
+        return self._hits(data, candidates, check, first_only) if candidates or len(data) > _WINDOW else None
+
+    def _hits(self, data: bytes, candidates: list[int], check: Check, first_only: bool) -> Iterator[Hit]:
         resume: dict[int, int] = {}
         for window in range(0, len(data), _WINDOW):
             check()
-            for index in self._candidates(data[window : window + _WINDOW + OVERLAP]):
+            for index in self._candidates(data[window : window + _WINDOW + OVERLAP]) if window else candidates:
                 position = max(window, resume.get(index, 0))
                 while position < min(window + _WINDOW, len(data)):
                     check()

@@ -5,6 +5,7 @@ found, and only for the chunk that holds it.
 """
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -16,9 +17,6 @@ Sizes = NDArray[np.intp]
 
 
 class Transform(Protocol):
-    def concerns(self, data: bytes) -> bool:
-        """False only when `apply` would change nothing."""
-
     def chunk_end(self, data: bytes, start: int) -> int:
         """Where the chunk that begins at `start` can end with no unit split."""
 
@@ -39,18 +37,20 @@ class View:
     def through(self, transform: Transform, check: Check) -> "View":
         """This same view if the transform changes nothing."""
         data = self.data
-        if not transform.concerns(data):
-            return self
-        starts, pieces = [0], []
+        check()
+        if transform.chunk_end(data, 0) == len(data):
+            rewritten = transform.apply(data)
+            return self if rewritten == data else _Rewritten(rewritten, self, transform, (0, len(data)), (0,))
+        starts, offsets, pieces, changed = [0], [0], [], False
         while starts[-1] < len(data):
             check()
             end = transform.chunk_end(data, starts[-1])
-            pieces.append(transform.apply(data[starts[-1] : end]))
+            chunk = data[starts[-1] : end]
+            pieces.append(transform.apply(chunk))
+            changed = changed or pieces[-1] != chunk
             starts.append(end)
-        rewritten = b"".join(pieces)
-        if rewritten == data:
-            return self
-        return _Rewritten(rewritten, self, transform, starts, [len(piece) for piece in pieces])
+            offsets.append(offsets[-1] + len(pieces[-1]))
+        return _Rewritten(b"".join(pieces), self, transform, starts, offsets) if changed else self
 
     def origin(self, start: int, end: int) -> Span:
         """The bytes of the original that a span, not empty, stands for. Ask in ascending order."""
@@ -60,14 +60,15 @@ class View:
 class _Rewritten(View):
     __slots__ = ("_maps", "_offsets", "_parent", "_parent_offsets", "_transform")
 
-    def __init__(self, data: bytes, parent: View, transform: Transform, starts: list[int], sizes: list[int]) -> None:
+    def __init__(
+        self, data: bytes, parent: View, transform: Transform, parent_offsets: Sequence[int], offsets: Sequence[int]
+    ) -> None:
+        """The offsets are where each chunk starts, in the parent and here."""
         self.data = data
         self._parent = parent
         self._transform = transform
-        self._parent_offsets = starts
-        self._offsets = [0]
-        for size in sizes:
-            self._offsets.append(self._offsets[-1] + size)
+        self._parent_offsets = parent_offsets
+        self._offsets = offsets
         self._maps: dict[int, tuple[Sizes, Sizes]] = {}
 
     def origin(self, start: int, end: int) -> Span:
