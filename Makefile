@@ -82,3 +82,5 @@ $(VOCABULARIES): | $(UV)
 .tools/programs/.installed: scripts/install-test-programs.sh | $(UV)
 	sh scripts/install-test-programs.sh $(@D)
 	@touch $@
+
+include scripts/*.mk
