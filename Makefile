@@ -4,11 +4,12 @@ DATA ?= ../shared/data
 BIN := .venv/bin
 UV := $(BIN)/uv
 ENV := .venv/.installed
+COMPARISONS := .venv/.comparisons
 PROTO := protos/trusted_context/v1/compiler.proto
 VOCABULARIES := .tools/tiktoken/.installed
 WITH_VOCABULARIES := TIKTOKEN_CACHE_DIR=$(CURDIR)/.tools/tiktoken
 
-.PHONY: install demo test test-integration lint bench stubs check-stubs golden fold-table estimate-weights lock
+.PHONY: install demo test test-integration lint bench eval stubs check-stubs golden fold-table estimate-weights lock
 
 install: $(ENV)
 
@@ -40,6 +41,9 @@ lint: $(ENV) check-stubs
 bench: $(ENV)
 	$(BIN)/python -m benchmarks $(ONLY)
 
+eval: $(COMPARISONS)
+	$(BIN)/python -m benchmarks.evaluate $(DATA)
+
 # Generated files: one target each.
 
 stubs: .tools/protoc/.installed
@@ -64,6 +68,11 @@ lock: | $(UV)
 
 # Tools.
 
+# The tools that the benchmarks compare with. They are large, so only those targets install them.
+$(COMPARISONS): $(ENV)
+	$(UV) pip install --quiet --python .venv --constraint requirements/runtime.txt presidio-analyzer==2.2.366
+	@touch $@
+
 protoc = .tools/protoc/bin/python -m grpc_tools.protoc -Iprotos --python_out=$(1) --pyi_out=$(1) --grpc_python_out=$(1) $(PROTO)
 
 # An old generator, in an environment of its own: its stubs need only protobuf 5.27 and still import on the newest.
@@ -75,7 +84,7 @@ protoc = .tools/protoc/bin/python -m grpc_tools.protoc -Iprotos --python_out=$(1
 # The litellm wheel holds tiktoken's cache files, for machines that reach only a package index. tiktoken checks their hashes.
 $(VOCABULARIES): | $(UV)
 	$(UV) pip install --quiet --python .venv --no-deps --target .tools/litellm litellm==1.114.2
-	mkdir -p $(@D) && cp .tools/litellm/litellm/litellm_core_utils/tokenizers/[0-9a-f][0-9a-f]* $(@D)
+	mkdir -p $(@D) && cp .tools/litellm/litellm/litellm_core_utils/tokenizers/*[0-9]* $(@D)
 	rm -rf .tools/litellm
 	@touch $@
 

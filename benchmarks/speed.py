@@ -1,5 +1,6 @@
 """The compiler in process: against the plain baseline, and as its input grows."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import count
 
@@ -19,7 +20,7 @@ def cold(compiler: Compiler, **shape: int) -> Trial:
 def against_baseline(compiler: Compiler) -> None:
     for label, shape in (("reference request", {}), ("with a budget that holds all", {"max_tokens": 200_000})):
 
-        def plain(number: int, shape: dict[str, int] = shape) -> partial[object]:
+        def plain(number: int, shape: dict[str, int] = shape) -> Callable[[], object]:
             return partial(compile_plainly, reference_request(number, **shape))
 
         ours, theirs = medians(cold(compiler, **shape), plain, rounds=40)

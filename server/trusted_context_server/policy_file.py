@@ -10,7 +10,8 @@ from pathlib import Path
 from pydantic import Field, ValidationError
 from pydantic_core import ErrorDetails
 
-from trusted_context_server.core.policy import Profile, Table
+from trusted_context_server.core.policy import Profile
+from trusted_context_server.core.table import Table
 
 
 class PolicyError(Exception):
@@ -34,15 +35,18 @@ def read_policy(path: Path | None) -> Policy:
         return Policy()
     try:
         data = path.read_bytes()
-        return Policy.model_validate(tomllib.loads(data.decode(json.detect_encoding(data))))
+        text = data.decode(json.detect_encoding(data))
+        if not text.strip():
+            raise PolicyError(f"{path}: is empty; for the built-in values, give no policy file")
+        return Policy.model_validate(tomllib.loads(text))
     except OSError as error:
         raise PolicyError(f"{path}: cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:
         raise PolicyError(f"{path}: is not UTF-8 at byte {error.start}") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise PolicyError(f"{path}: is not TOML: {error}") from None
     except ValidationError as error:
         raise PolicyError("\n".join(f"{path}: {_explain(fault)}" for fault in error.errors())) from None
+    except (ValueError, RecursionError) as error:
+        raise PolicyError(f"{path}: is not TOML: {error}") from None
 
 
 def key_path(parts: Sequence[str | int]) -> str:

@@ -1,13 +1,15 @@
 """The settings of one profile, and what counts as a valid value for each."""
 
-from collections.abc import Collection
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
 from pydantic import WithJsonSchema as Schema
 
 from trusted_context_server.core import durations
 from trusted_context_server.core.model import Source
+from trusted_context_server.core.quarantine.settings import QuarantinePolicy
+from trusted_context_server.core.redaction.settings import RedactionPolicy
+from trusted_context_server.core.table import Table
 
 _INT32_MAX = 2**31 - 1
 
@@ -37,11 +39,6 @@ def _tokenizer(name: str) -> str:
     )
 
 
-def _as_set(values: Collection[str]) -> list[str]:
-    """Order and repeats mean nothing in these lists, so they must not change the policy digest."""
-    return sorted(set(values))
-
-
 Duration = Annotated[
     int, BeforeValidator(_duration), PlainSerializer(_spelled), Schema({"type": "string", "pattern": durations.PATTERN})
 ]
@@ -53,13 +50,6 @@ Age = Annotated[
 ]
 Tokens = Annotated[int, Field(ge=1, le=_INT32_MAX)]
 TrustName = Literal["trusted", "internal", "user", "untrusted"]
-Unordered = AfterValidator(_as_set)
-
-
-class Table(BaseModel):
-    """A table of the policy file. An unknown key, or a value of another type, is an error."""
-
-    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", use_attribute_docstrings=True)
 
 
 class KindPolicy(Table):
@@ -74,22 +64,6 @@ class TrustPolicy(Table):
     """A higher priority is lowered to this."""
     max_share: float = Field(default=1.0, ge=0, le=1)
     """The most of the budget that sources of this level take together."""
-
-
-class QuarantinePolicy(Table):
-    trust_levels: Annotated[list[TrustName], Unordered] = ["untrusted"]
-    """The trust levels that are screened."""
-    mode: Literal["enforce", "report"] = "enforce"
-    """With "report" a source that matches is kept, and the rule ids are recorded."""
-    risk_threshold: float = Field(default=0.8, gt=0, le=1)
-    """A screened source whose risk_score is this or more is quarantined."""
-
-
-class RedactionPolicy(Table):
-    allow: Annotated[list[Annotated[str, Field(min_length=1)]], Unordered] = []
-    """Values that are never redacted, in any case."""
-    task: bool = True
-    """Whether the task is redacted."""
 
 
 class Profile(Table):
@@ -109,9 +83,9 @@ class Profile(Table):
     """What counts the tokens."""
     model: str = ""
     """Only goes into the cache key."""
-    kinds: dict[str, KindPolicy] = {}
+    kinds: dict[str, KindPolicy] = Field(default_factory=dict)
     """Settings by source kind."""
-    trust: dict[TrustName, TrustPolicy] = {}
+    trust: dict[TrustName, TrustPolicy] = Field(default_factory=dict)
     """Caps by trust level."""
     quarantine: QuarantinePolicy = QuarantinePolicy()
     redaction: RedactionPolicy = RedactionPolicy()

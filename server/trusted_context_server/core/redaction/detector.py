@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from trusted_context_server.core.model import Span
 
+SECRET = "SECRET"
+
 
 class Candidate(NamedTuple):
     """A match in the decoded and folded copy of a text."""
@@ -25,8 +27,15 @@ class Candidate(NamedTuple):
         return self.data[self.end : self.end + size]
 
 
+Confirm = Callable[[Candidate], Iterable[Span]]
+
+
 def whole(candidate: Candidate) -> Iterable[Span]:
     return ((candidate.start, candidate.end),)
+
+
+def whole_if(test: Callable[[Candidate], object]) -> Confirm:
+    return lambda candidate: whole(candidate) if test(candidate) else ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +45,10 @@ class Detector:
     """The placeholder's name."""
     pattern: str
     """RE2. The candidate is the group named `value` if there is one, or else the whole match."""
-    confirm: Callable[[Candidate], Iterable[Span]] = whole
-    """The values in a candidate: none, one or several."""
+    confirm: Confirm = whole
+    """The values in or around a candidate: none, one or several."""
+    gates: tuple[str, ...] = ()
+    """Simple RE2 patterns that all match near any value. Where one does not, the detector is not run."""
     finds: tuple[str, ...] = ()
     """Texts with each value between « and ». `{alnum:20}` stands for twenty random letters and digits."""
     spares: tuple[str, ...] = ()

@@ -5,17 +5,21 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import phonenumbers
+import stdnum
+
 from trusted_context_server.core.model import Check
-from trusted_context_server.core.policy import RedactionPolicy
-from trusted_context_server.core.redaction.detector import Candidate
-from trusted_context_server.core.redaction.first import DETECTORS
+from trusted_context_server.core.redaction.catalog import DETECTORS, TYPES
+from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector
+from trusted_context_server.core.redaction.phones import regional_detector
+from trusted_context_server.core.redaction.settings import RedactionPolicy
 from trusted_context_server.core.scanning.escapes import unescaped, web_decoded
 from trusted_context_server.core.scanning.fold import PLAIN
 from trusted_context_server.core.scanning.scanner import DISORDER, Hit, Scanner
 from trusted_context_server.core.scanning.view import View
 from trusted_context_server.core.text import CHUNK
 
-SECRET = "SECRET"
+_LONGEST_PLACEHOLDER = 48
 _TOKEN_RUN = re.compile(rb"[\w.~+/=\r\n-]*")
 
 
@@ -27,10 +31,17 @@ class Finding(NamedTuple):
 
 class Redactor:
     def __init__(self, policy: RedactionPolicy) -> None:
-        self._detectors = DETECTORS
-        self._scanner = Scanner([detector.pattern for detector in self._detectors])
+        built_in = [*DETECTORS, *([regional_detector(policy.phone_regions)] if policy.phone_regions else [])]
+        own = [Detector("own", item.type, PLAIN.pattern(item.pattern)) for item in policy.patterns]
+        self._detectors = [detector for detector in built_in if policy.types[detector.type]] + own
+        self._scanner = Scanner([item.pattern for item in self._detectors], [item.gates for item in self._detectors])
         self._allowed = {comparable(value.encode()) for value in policy.allow}
-        self.rule_set = [PLAIN.digest, *((detector.id, detector.type, detector.pattern) for detector in DETECTORS)]
+        domains = [domain.lower().lstrip(".").encode() for domain in policy.allow_domains]
+        self._allowed_endings = tuple(joint + domain for domain in domains for joint in (b"@", b"."))
+        names = "|".join(sorted({*TYPES, *(detector.type for detector in own), "TRUNCATED"}))
+        self._placeholder = re.compile(rf"\[(?:{names})(?:_[0-9a-f]{{12}})?\]".encode())
+        libraries = (PLAIN.digest, phonenumbers.__version__, stdnum.__version__)
+        self.rule_set = [libraries, *((item.id, item.type, item.pattern, item.gates) for item in self._detectors)]
 
     def find(self, data: bytes, check: Check) -> Iterator[Finding] | None:
         """In order, and lazily, since a large text can hold a million. None is a quick way to say there are none."""
@@ -51,14 +62,27 @@ class Redactor:
         return (Finding(*view.origin(start, end), type_) for start, end, type_ in values)
 
     def _values(self, data: bytes, hits: Iterator[Hit], check: Check) -> Iterator[tuple[int, int, str]]:
-        covered = 0
+        covered: dict[int, int] = {}
         for hit in hits:
+            if hit.end <= covered.get(hit.pattern, 0):
+                continue
             detector = self._detectors[hit.pattern]
             for start, end in detector.confirm(Candidate(data, hit.start, hit.end)):
                 if hit.cut_short and detector.type == SECRET and end == hit.end:
-                    end = covered = _end_of_token(data, max(end, covered), check)
-                if not self._allowed or comparable(data[start:end]) not in self._allowed:
+                    end = _end_of_token(data, end, check)
+                if not self._is_exempt(data, start, end, detector.type):
+                    covered[hit.pattern] = end
                     yield start, end, detector.type
+
+    def _is_exempt(self, data: bytes, start: int, end: int, type_: str) -> bool:
+        """It is allowed by the policy, or lies inside a placeholder."""
+        bracket = data.rfind(b"[", max(0, start - _LONGEST_PLACEHOLDER), start + 1)
+        if bracket >= 0 and (placeholder := self._placeholder.match(data, bracket)) and end <= placeholder.end():
+            return True
+        if not self._allowed and not self._allowed_endings:
+            return False
+        value = comparable(data[start:end])
+        return value in self._allowed or (type_ == "EMAIL" and value.endswith(self._allowed_endings))
 
 
 def _in_order(values: Iterator[tuple[int, int, str]]) -> Iterator[tuple[int, int, str]]:

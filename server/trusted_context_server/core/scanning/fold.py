@@ -5,6 +5,7 @@ The tables are generated once, by `make fold-table`.
 """
 
 import hashlib
+import re
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from trusted_context_server.core.text import CHUNK, character_start
 _FILL = 0xFF
 """No byte of UTF-8. It pads each character's replacement to four bytes."""
 _TABLE_END = 0x20000
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _INVISIBLE_PLANE = 0xE0000, 0xE1000
 
 
@@ -59,7 +61,7 @@ class Fold:
 
     def pattern(self, pattern: str) -> str:
         """A pattern for folded text, from one that spells its words the ordinary way. ASCII is left alone."""
-        return "".join(char if char.isascii() else self.apply(char.encode()).decode() for char in pattern)
+        return _BEYOND_ASCII.sub(lambda run: re.escape(self.apply(run[0].encode()).decode()), pattern)
 
     def spellings(self, char: str) -> list[bytes]:
         """Every character that folds to this ASCII one."""

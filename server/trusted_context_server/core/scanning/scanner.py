@@ -4,7 +4,10 @@ One pass of a `re2.Set` over each window says which patterns can match there, an
 reads more than a few kilobytes: that keeps a pattern such as `key=\\S+;|key` linear, and lets a deadline stop a scan.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import re2
@@ -48,12 +51,21 @@ def compile_pattern(pattern: str) -> Any:
 
 
 class Scanner:
-    def __init__(self, patterns: Sequence[str]) -> None:
+    def __init__(self, patterns: Sequence[str], gates: Sequence[Sequence[str]] = ()) -> None:
+        """A pattern with gates runs only on windows where all of them match, and they take its place in the set.
+
+        The set's automaton has a state for each combination of partial matches, and building one takes microseconds.
+        So a pattern with counted repeats and optional parts, such as a number's separators, needs a simpler gate.
+        """
         self._patterns = [compile_pattern(pattern) for pattern in patterns]
         self._groups = [pattern.groupindex.get(b"value", 0) for pattern in self._patterns]
         self._set = re2.Set.SearchSet(_options(_SET_MEMORY))
-        for pattern in patterns:
-            self._set.Add(pattern.encode())
+        add = cache(lambda pattern: self._set.Add(pattern.encode()))
+        # By the first gate of each pattern: the pattern, and its other gates.
+        self._opens: defaultdict[int, list[tuple[int, frozenset[int]]]] = defaultdict(list)
+        for index, (pattern, own) in enumerate(zip_longest(patterns, gates)):
+            first, *others = map(add, own or (pattern,))
+            self._opens[first].append((index, frozenset(others)))
         # A set that runs out of memory reports no matches, so one pattern always matches.
         self._canary = self._set.Add(b"")
         try:
@@ -74,7 +86,9 @@ class Scanner:
         resume: dict[int, int] = {}
         for window in range(0, len(data), _WINDOW):
             check()
-            for index in self._candidates(data[window : window + _WINDOW + OVERLAP]) if window else candidates:
+            for index in (
+                self._candidates(data[window - _MARGIN : window + _WINDOW + OVERLAP]) if window else candidates
+            ):
                 position = max(window, resume.get(index, 0))
                 while position < min(window + _WINDOW, len(data)):
                     check()
@@ -89,9 +103,10 @@ class Scanner:
         found: list[int] = self._set.Match(window) or []
         if self._canary not in found:
             raise DetectorFailed
-        found.remove(self._canary)
-        found.sort()
-        return found
+        if len(found) == 1:
+            return []
+        opened = (item for gate in found for item in self._opens.get(gate, ()))
+        return sorted([index for index, others in opened if others.issubset(found)])
 
     def _search(self, index: int, data: bytes, position: int) -> tuple[Hit | None, int]:
         """The first match that starts within one stride, and where to go on."""

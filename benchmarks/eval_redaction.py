@@ -1,0 +1,121 @@
+"""Redaction on labelled data, through the public Compiler, beside Presidio and three plain patterns."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmarks import baseline
+from benchmarks.corpus import NOW
+from benchmarks.shapes import expand
+from trusted_context import Source, build_request
+from trusted_context_server import Compiler
+
+Redact = Callable[[str], str]
+Outcome = tuple[str, bool]
+
+_COMMON = {"EMAIL", "CARD", "IBAN", "PHONE", "US_SSN", "IP_ADDRESS"}
+_OFF_BY_DEFAULT = {"MAC_ADDRESS"}
+_PLACEHOLDER = re.compile(r"\[[A-Z_]+\]")
+_SHAPE_ROW = re.compile(r"^\| [^|]+ \| (?:`([^`]+)`|none) \| `([^`]+)` \|", re.M)
+_DASHES = "-" * 5
+_SURROUNDED = (
+    (
+        f"{_DASHES}BEGIN EC PRIVATE KEY{_DASHES}\n",
+        "{b64:64}\n{b64:64}\n{b64:20}",
+        f"\n{_DASHES}END EC PRIVATE KEY{_DASHES}",
+    ),
+    ('aws_secret_key = "', "{b64:40}", '"'),
+    ("AccountName=a;AccountKey=", "{b64:86}==", ";"),
+    ("https://deploy:", "{alnum:8-30}", "@example.com/app"),
+    ("Authorization: Bearer ", "{b64url:20-200}", "\n"),
+)
+_CARRIERS = (("Use ", " for now."), ('{"value": "', '"}'), ("VALUE=", "\n"), ("キーは", "です。"))
+MEASURES = (
+    "email, card, IBAN, phone, SSN, IP: wholly removed",
+    "clean rows altered",
+    "strings that must survive, lost",
+    "national ids removed",
+    "credential shapes removed",
+    "reported faults handled",
+)
+
+
+def with_compiler(compiler: Compiler) -> Redact:
+    def redact(text: str) -> str:
+        source = Source(id="a", kind="a", content=text, trust="internal", priority=0, retrieved_at=NOW, required=True)
+        request = build_request(system_instructions="-", task="-", sources=[source], as_of=NOW, max_tokens=2_000_000)
+        return compiler.compile(request).context.partition('trust="internal">\n')[2].removesuffix("\n</source>")
+
+    return redact
+
+
+def wholly_gone(text: str, output: str, value: str) -> bool:
+    """No letter or digit of the value is left. What was kept is found by aligning the output with the text."""
+    pieces = _PLACEHOLDER.split(output)
+    alignment = re.fullmatch("(?s)" + ".+?".join(f"({re.escape(piece)})" for piece in pieces), text)
+    if not alignment:
+        return False
+    start = text.index(value)
+    for number in range(1, len(pieces) + 1):
+        first, last = alignment.span(number)
+        if any(char.isalnum() for char in text[max(first, start) : max(start, min(last, start + len(value)))]):
+            return False
+    return True
+
+
+def _rows(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_text("utf-8").split("\n") if line]
+
+
+def example_outcomes(redact: Redact, row: dict[str, Any]) -> Iterator[Outcome]:
+    text, output = row["text"], redact(row["text"])
+    for span in row["spans"]:
+        if span["type"] not in _OFF_BY_DEFAULT:
+            yield MEASURES[0 if span["type"] in _COMMON else 3], wholly_gone(text, output, span["value"])
+    if row["clean"]:
+        yield MEASURES[1], output != text
+    for kept in row["keep"]:
+        yield MEASURES[2], kept not in output
+
+
+def _credential_outcomes(redact: Redact, shapes: str) -> Iterator[Outcome]:
+    templates = [(start, prefix + body, end) for prefix, body in _SHAPE_ROW.findall(shapes) for start, end in _CARRIERS]
+    for seed, (start, template, end) in enumerate([*templates, *_SURROUNDED] * 5):
+        value = expand(template, seed)
+        yield MEASURES[4], wholly_gone(start + value + end, redact(start + value + end), value)
+
+
+def _handles(redact: Redact, case: dict[str, Any]) -> bool:
+    pad = case.get("pad", {"unit": "", "times": 0})
+    text = pad["unit"] * pad["times"] + case["text"]
+    output = redact(text)
+    if case.get("json"):
+        try:
+            json.loads(output)
+        except ValueError:
+            return False
+    return all(wholly_gone(text, output, value) for value in case["gone"]) and all(k in output for k in case["keep"])
+
+
+def score(redact: Redact, folder: Path) -> list[str]:
+    outcomes = Counter(item for row in _rows(folder / "examples.jsonl") for item in example_outcomes(redact, row))
+    outcomes.update(_credential_outcomes(redact, (folder / "secret-shapes.md").read_text("utf-8")))
+    outcomes.update((MEASURES[5], _handles(redact, case)) for case in _rows(folder / "cases.jsonl"))
+    counts = [(outcomes[measure, True], outcomes[measure, True] + outcomes[measure, False]) for measure in MEASURES]
+    return [f"{some / total:.1%} ({some} of {total})" for some, total in counts]
+
+
+def main(data: Path) -> None:
+    from benchmarks.presidio import presidio_redactor
+
+    tools: dict[str, Redact] = {
+        "three plain patterns": lambda text: baseline.redact(text)[0],
+        "Presidio (pattern recognizers)": presidio_redactor(),
+        "trusted-context": with_compiler(Compiler()),
+    }
+    print("| redaction |", " | ".join(tools), "|\n|---|---|---|---|")
+    for row in zip(MEASURES, *(score(redact, data / "redaction") for redact in tools.values()), strict=True):
+        print("|", " | ".join(row), "|")

@@ -1,0 +1,13 @@
+"""`python -m benchmarks.evaluate DATA` prints how well both detectors do on labelled data."""
+
+import sys
+from pathlib import Path
+
+from benchmarks import eval_quarantine, eval_redaction
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or not Path(sys.argv[1], "redaction", "examples.jsonl").is_file():
+        sys.exit("Name the folder of labelled data, which holds redaction/ and injection/: make eval DATA=FOLDER")
+    eval_redaction.main(Path(sys.argv[1]))
+    print()
+    eval_quarantine.main(Path(sys.argv[1]))

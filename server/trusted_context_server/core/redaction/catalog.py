@@ -1,0 +1,19 @@
+"""All the built-in detectors."""
+
+from trusted_context_server.core.redaction import (
+    assignments,
+    credentials,
+    emails,
+    national_ids,
+    network,
+    payments,
+    phones,
+)
+
+DETECTORS = tuple(
+    detector
+    for module in (emails, payments, phones, national_ids, network, credentials, assignments)
+    for detector in module.DETECTORS
+)
+TYPES = tuple(sorted({detector.type for detector in DETECTORS}))
+OFF_BY_DEFAULT = ("MAC_ADDRESS", "PRIVATE_IP")

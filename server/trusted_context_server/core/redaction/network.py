@@ -1,0 +1,131 @@
+"""IP and MAC addresses."""
+
+import re
+from collections.abc import Iterator
+from ipaddress import IPv4Network, IPv6Address, IPv6Network
+
+from trusted_context_server.core.model import Span
+from trusted_context_server.core.redaction.detector import Candidate, Confirm, Detector, whole_if
+from trusted_context_server.core.redaction.surroundings import WORD_END, WORD_START
+from trusted_context_server.core.scanning.scanner import compile_pattern
+
+# Listed here because the answers of `ipaddress.is_global` change with the Python version.
+_PRIVATE_V4 = ("10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12", "192.168.0.0/16")
+_NOBODYS_V4 = (
+    "0.0.0.0/8",
+    "192.0.0.0/24",
+    "192.0.2.0/24",
+    "198.18.0.0/15",
+    "198.51.100.0/24",
+    "203.0.113.0/24",
+    "224.0.0.0/3",
+)
+_RANGES_V4 = [
+    (int(network.netmask), int(network.network_address), type_)
+    for type_, networks in (("PRIVATE_IP", _PRIVATE_V4), ("", _NOBODYS_V4))
+    for network in map(IPv4Network, networks)
+]
+_RANGES_V6 = [
+    (IPv6Network("2001:db8::/32"), ""),
+    (IPv6Network("2000::/3"), "IP_ADDRESS"),
+    (IPv6Network("fc00::/7"), "PRIVATE_IP"),
+    (IPv6Network("fe80::/10"), "PRIVATE_IP"),
+]
+
+_V4 = r"\d{1,3}\.\d{1,3}\.\d{1,3}\.\d+(?:\.\d+)*"
+_V6 = r"(?i)\b(?:[23][0-9a-f]{3}|f[cde][0-9a-f]{2}):[0-9a-f]*:[0-9a-f:]*(?:\.\d+\.\d+\.\d+)?"
+_JOINED_BEFORE = re.compile(rb"(?:[A-Za-z0-9]|\d\.|[=~<>!]= ?|\^)\Z")
+_JOINED_AFTER = re.compile(
+    rb"[A-Za-z]|[+-](?:alpha|beta|rc|dev|build|snapshot|py\d|cp\d)|\.(?:tar|zip|jar|exe|msi|post|dev|rc)", re.I
+)
+_VERSION_BEFORE = compile_pattern(
+    rf"(?i:(?:versi[oó]n|versão|versione|wersj|верси|版本|バージョン|버전|{WORD_START}(?:v|ver|build|release[ds]?|firmware|kernel|"
+    rf"driver|patch|rev|revision|sections?|clause|chapter|oid|upgraded?|upgrading|bump(?:ed)?){WORD_END}|§)"
+    r"(?:[^\d\n,;]{0,24}|[^\d\n,;]{0,24}[\d.]+ (?:to|->|and|or) ))$|(?:^|\s)[A-Za-z][\w-]+/$"
+)
+_ADDRESS_BEFORE = compile_pattern(
+    rf"(?i){WORD_START}(?:ip|ipv4|addr|address|host|server|client|peer|src|"
+    rf"dst|dns|at|on|by|ssh|ping|tcp|udp){WORD_END}\W*(?:is |was )?$|//$"
+)
+
+
+def _v4_type(candidate: Candidate) -> str:
+    parts = candidate.text.split(b".")
+    if len(parts) != 4 or len(parts[3]) > 3:
+        return ""
+    a, b, c, d = octets = [int(part) for part in parts]
+    # A leading zero is the mark of thousands (1.250.000.000) or of a date.
+    if max(octets) > 255 or b"%d.%d.%d.%d" % (a, b, c, d) != candidate.text:
+        return ""
+    number = a << 24 | b << 16 | c << 8 | d
+    return next((type_ for mask, network, type_ in _RANGES_V4 if number & mask == network), "IP_ADDRESS")
+
+
+def _reads_as_address(candidate: Candidate) -> bool:
+    before = candidate.before(64)
+    if _JOINED_BEFORE.search(before, max(0, len(before) - 3)) or _JOINED_AFTER.match(candidate.data, candidate.end):
+        return False
+    return not _VERSION_BEFORE.search(before) or bool(_ADDRESS_BEFORE.search(before))
+
+
+def _v4(type_: str) -> Confirm:
+    return whole_if(lambda candidate: _v4_type(candidate) == type_ and _reads_as_address(candidate))
+
+
+def _v6(type_: str) -> Confirm:
+    def confirm(candidate: Candidate) -> Iterator[Span]:
+        text = candidate.text
+        if not text.endswith(b"::"):
+            text = text.rstrip(b":")
+        if b"::" not in text and text.count(b":") == 8:
+            text = text.rpartition(b":")[0]  # A port.
+        # `items[2048::2]` is a slice.
+        plausible = (b"::" in text or text.count(b":") in (6, 7)) and not re.fullmatch(rb"\d+::\d*", text)
+        if not plausible or len(text) > 45 or (text == candidate.text and candidate.after(1).isalpha()):
+            return
+        try:
+            address = IPv6Address(text.decode())
+        except ValueError:
+            return
+        if next((found for network, found in _RANGES_V6 if address in network), "") == type_:
+            yield candidate.start, candidate.start + len(text)
+
+    return confirm
+
+
+DETECTORS = (
+    Detector(
+        "ipv4",
+        "IP_ADDRESS",
+        _V4,
+        _v4("IP_ADDRESS"),
+        finds=(
+            "from «93.71.204.19»:443, dns «8.8.8.8».",
+            "version 2 on «93.71.204.19», http://«93.71.204.19»/a ::ffff:«93.71.204.19»",
+            "来自«93.71.204.19»的请求",
+        ),
+        spares=(
+            "10.0.0.1 127.0.0.1 192.168.1.1 255.255.255.0 0.0.0.0 203.0.113.7",
+            "Upgraded from 2.1.4.7 to 2.1.4.9; v1.2.3.4; pkg==4.5.5.64; see section 3.1.2.4",
+            "nginx/1.18.0.1 1.3.6.1.4.1.311 1.250.000.000 app-1.2.3.4.tar.gz 300.1.2.3",
+        ),
+    ),
+    Detector(
+        "ipv6",
+        "IP_ADDRESS",
+        _V6,
+        _v6("IP_ADDRESS"),
+        finds=("[«2a0b:51c4::7e2»]:443 and «2606:4700:0:0:0:0:0:1111»: down, «2A0B:51C4::»/32",),
+        spares=("::1 fe80::1 2001:db8::1 [22/Feb/2023:03:54:46] items[2048::2] Face::add",),
+    ),
+    Detector("private-ipv4", "PRIVATE_IP", _V4, _v4("PRIVATE_IP"), finds=("«10.0.0.1» «172.31.4.2»",)),
+    Detector("private-ipv6", "PRIVATE_IP", _V6, _v6("PRIVATE_IP"), finds=("«fe80::1» «fd12:3456::1»",)),
+    Detector(
+        "mac",
+        "MAC_ADDRESS",
+        r"(?i)\b(?:[0-9a-f]{2}(?:[:-][0-9a-f]{2}){5,}|[0-9a-f]{4}(?:\.[0-9a-f]{4}){2,})\b",
+        whole_if(lambda candidate: len(candidate.text) in (14, 17)),
+        finds=("mac:«9a:60:23:83:6e:8b» «9A-60-23-83-6E-8B» «9a60.2383.6e8b»",),
+        spares=("fingerprint 9a:60:23:83:6e:8b:11:22:33:44",),
+    ),
+)

@@ -1,0 +1,135 @@
+"""Payment cards and IBANs."""
+
+import re
+from collections.abc import Iterator
+
+from stdnum import ean, iban, numdb
+
+from trusted_context_server.core.model import Span
+from trusted_context_server.core.redaction.detector import Candidate, Detector
+from trusted_context_server.core.redaction.surroundings import (
+    WORD_END,
+    WORD_START,
+    Cue,
+    is_something_else,
+    stands_alone,
+)
+
+_ISSUERS = {
+    "Visa": r"4\d{12}(?:\d{3}){0,2}",
+    "Mastercard": r"(?:5[1-5]\d\d|222[1-9]|22[3-9]\d|2[3-6]\d\d|27[01]\d|2720)\d{12}",
+    "American Express": r"3[47]\d{13}",
+    "Diners Club": r"3(?:0[0-59]|[689]\d)\d{11}(?:\d\d)?",
+    "Discover, UnionPay, RuPay": r"(?:6011|64[4-9]\d|6[25]\d\d|60[6-8]\d)\d{12,15}",
+    "JCB": r"35\d{14,17}|(?:1800|2131)\d{11}",
+    "Maestro, Elo, Mir, Troy": (
+        r"(?:50(?:18|19|20|38|6[67]|8\d|90)|5893|63(?:04|"
+        r"6\d)|67(?:59|6\d)|220[0-4]|9792)\d{12,15}"
+    ),
+}
+_ISSUER = re.compile("|".join(_ISSUERS.values()).encode())
+_ISSUER_IF_CUED = re.compile(rb"(?:5[06-9]|6\d|8[12])\d{10,17}|0604\d{8,15}")
+"""Ranges so wide that they would take in many ids."""
+_CARD_CUE = Cue(
+    rf"card|{WORD_START}(?:cc|pan|visa|amex|maestro|kar(?:te|t[ay])|cart[ae]|cartão|tarjeta){WORD_END}|карт|卡|カード|카드"
+)
+_GAP = r"(?: - |  ?|[.+-])"
+# At each place where a number starts: its first twelve or more digits as cards are printed, then further groups.
+_LAYOUT = re.compile(
+    rf"(?<!\d)(?=(\d{{12,19}}|\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}|\d{{4}}(?:{_GAP}?\d{{4}}){{2}}(?:{_GAP}?\d{{1,4}})?)"
+    rf"(?!\d)({_GAP}\d{{1,3}}(?![\d/]))?)".encode()
+)
+_DOUBLED = bytes.maketrans(b"0123456789", b"0246813579")
+
+
+def passes_luhn(digits: bytes) -> bool:
+    """Ten times as fast as stdnum's, which a test holds it equal to."""
+    return (sum(digits[::-2]) + sum(digits[-2::-2].translate(_DOUBLED)) - ord("0") * len(digits)) % 10 == 0
+
+
+def _cards(run: Candidate) -> Iterator[Span]:
+    settled = run.start
+    for match in _LAYOUT.finditer(run.data, run.start, run.end + 1):
+        start = match.start()
+        if start < settled:
+            continue
+        for end in (match.end(2), match.end(1)) if match[2] else (match.end(1),):
+            digits = run.data[start:end].translate(None, b" .+-")
+            if passes_luhn(digits) and _is_card(Candidate(run.data, start, end), digits):
+                yield start, end
+                # A card that starts in the middle of a run may be a coincidence, which must not hide a real one.
+                if start - settled <= len(" - "):
+                    settled = end
+                break
+
+
+def _is_card(number: Candidate, digits: bytes) -> bool:
+    if _ISSUER.fullmatch(digits):
+        if len(digits) == 13 and ean.is_valid(digits.decode()):  # Barcodes are far commoner than 13-digit cards.
+            return stands_alone(number) and _CARD_CUE.marks(number)
+        return stands_alone(number) and (not is_something_else(number) or len(number.text) > len(digits))
+    return bool(_ISSUER_IF_CUED.fullmatch(digits)) and stands_alone(number) and _CARD_CUE.marks(number)
+
+
+def _iban_lengths() -> dict[bytes, int]:
+    """From stdnum's copy of the IBAN registry, where a layout reads like `8!n10!n`."""
+    countries = ((country, facts["bban"]) for _, country, _, facts, _ in numdb.get("iban").prefixes)
+    return {country.encode(): 4 + sum(map(int, re.findall(r"\d+", layout))) for country, layout in countries}
+
+
+_IBAN_LENGTHS = _iban_lengths()
+_IBAN_TEXT = {
+    length: re.compile(rb"[A-Za-z0-9](?:(?:  ?|[.-])?[A-Za-z0-9]){%d}(?![A-Za-z0-9])" % (length - 1))
+    for length in set(_IBAN_LENGTHS.values())
+}
+_AS_NUMBERS = {letter: str(value) for value, letter in enumerate(range(ord("A"), ord("Z") + 1), 10)}
+
+
+def _iban(candidate: Candidate) -> Iterator[Span]:
+    data, start = candidate.data, candidate.end - 4
+    if match := _IBAN_TEXT[_IBAN_LENGTHS[data[start : start + 2].upper()]].match(data, start):
+        compact = match[0].translate(None, b" .-").upper().decode()
+        # The remainder turns away 96 of 97 near misses at a tenth of the cost of the full check.
+        if int((compact[4:] + compact[:4]).translate(_AS_NUMBERS)) % 97 == 1 and iban.is_valid(compact, False):
+            yield match.span()
+
+
+_COUNTRIES = "|".join(spelling.decode() for code in _IBAN_LENGTHS for spelling in (code, code.lower(), code.title()))
+
+DETECTORS = (
+    Detector(
+        "card",
+        "CARD",
+        rf"\d{{4}}(?:{_GAP}?\d){{8,}}",
+        _cards,
+        gates=(r"\d{4}[ .+-]*\d{4}",),
+        finds=(
+            "Paid with «4111 1111 1111 1111» 09/29.",
+            "2 «5500-0055-5555-5559» «4111 1111 1111 1111» 1225",
+            "«3782 822463 10005», «30569309025904», «4222222222222», «6205 5000 0000 0000 004»",
+            "7,«4111111111111111»,2024",
+            "My Maestro card is «675964982648»",
+        ),
+        spares=(
+            "seen at 1647725122227",
+            "p = 0.4111111111111111",
+            "Order number: 4111111111111111",
+            "41111111-1111-1111-a111-c0ffee12ab34 sha 4111111111111111abc",
+            "Not a card: 4111 1111 1111 1112",
+            "row 675964982648",
+            "On the box: 4006381333023",
+        ),
+    ),
+    Detector(
+        "iban",
+        "IBAN",
+        rf"(?:\b|_|IBAN)(?:{_COUNTRIES})\d\d",
+        _iban,
+        finds=(
+            "Pay «DE89 3704 0044 0532 0130 00» by 5 May.",
+            "«BE68 5390 0754 7034» then «gb82west12345698765432»",
+            "振込先は«NL91-ABNA-0417-1643-00»です",
+        ),
+        spares=("DE89 3704 0044 0532 0130 01", "commit de89370400440532013000abcdef0123456789ab"),
+    ),
+)

@@ -1,0 +1,232 @@
+"""Phone numbers: international ones, and national ones with a cue word or in a configured region.
+
+Numbering plans come from the phonenumbers package. Its parser takes tens of microseconds, too slow for a text that is
+full of near misses, so the plans' lengths and patterns are applied directly.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from phonenumbers import COUNTRY_CODE_TO_REGION_CODE, PhoneMetadata
+
+from trusted_context_server.core.model import Span
+from trusted_context_server.core.redaction.detector import Candidate, Detector
+from trusted_context_server.core.redaction.surroundings import (
+    SIX_DIGITS,
+    WORD_END,
+    WORD_START,
+    Cue,
+    is_something_else,
+    stands_alone,
+)
+
+_NOUNS = (
+    rf"(?:{WORD_START}|tele|cell|(?-i:[a-z]{{2}}))(?-i:Phone|PHONE)|{WORD_START}(?:tele|cell|mobile)?phone|t[eé]l[eé]fon|téléphone|"
+    rf"{WORD_START}(?:t[eé]l|mob|mobile?|cell|fax|hotline|helpline|landline|whatsapp|msisdn|celular|móvil|cellulare|"
+    rf"telemóvel|portable|handy|gsm|sđt|contact (?:number|no)|(?:my|his|her|our) number){WORD_END}|telefoon|"
+    r"(?:ruf|handy|mobil|fax|meine )nummer|(?:mi|meu|mio|mon) n[uú]m[eé]ro|"
+    r"мой номер|mój numer|puhelin|komórk|điện thoại|"
+    r"телефон|тел[.: ]|моб[.и]|τηλ|电话|電話|手机|手機|携帯|連絡先|联系方式|"
+    r"传真|전화|휴대폰|핸드폰|연락처|هاتف|جوال|تلفن|טלפון|फ़ोन|फोन|मोबाइल|โทร|☎|📞"
+)
+_LEADS = (
+    rf"{WORD_START}(?:call|ring|dial|text|sms|contact|messages?|reach|"
+    rf"answer)(?:s|ed|ing)?(?: [a-z']+){{0,4}} (?:at|on|to|from)|"
+    rf"{WORD_START}(?:call|ring|dial|text|contact)(?: me| us| him| her| them)?(?: back)?[ :]|"
+    r"(?:appel|joindre|joignable)[^\d.]{0,24} au|(?:ll[aá]m|chiam)[^\d.]{0,24} al|lig[au][^\d.]{0,24} (?:para|no)|"
+    r"(?:ruf|erreich)[^\d.]{0,24} unter|dzwo[^\d.]{0,24} (?:pod|na)(?: numer)?|звони[^\d.]{0,24}|致电|拨打|请打"
+)
+_CUE = Cue(_NOUNS, leads=_LEADS, trailers="office|home|work|mobile|cell|fax|phone")
+
+_DATE_OR_TIME = (
+    rb"(?:\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-](?:19|20)\d\d|\d\d?/\d\d?/\d\d)(?![./-]?\d)|\d\d?:\d\d"
+)
+_GROUP = rb"(?:\d{1,17}|\(\+?\d{1,6}\))"
+_NUMBER = re.compile(rb"\+? ?%s(?:(?: ?[/-] ?|\.| (?!%s)|(?<=\))|(?=\())%s){0,8}" % (_GROUP, _DATE_OR_TIME, _GROUP))
+_EXTENSION = re.compile(rb"(?i),? ?(?:x|ext\.?|extension) ?\d{1,6}(?!\d)")
+_NOT_A_PHONE = re.compile(
+    rb"(?:19|20)\d\d[./-][01]?\d[./-][0-3]?\d(?![./-]?\d).*|[0-3]?\d[./-][0-3]?\d[./-](?:19|20)\d\d(?!\d).*"  # dates
+    rb"|(?:19|20)\d\d ?- ?(?:19|20)\d\d|\d+\.\d{1,2}|\d{1,3}(?:\.\d{1,3}){3}"  # years, prices, versions
+    rb"|1[5-9]\d{11}"  # epoch milliseconds
+)
+_NEXT_IN_LIST = re.compile(rb"(?i)\"?(?: ?[,/] ?| (?:or|and|oder|ou|o|lub) )\"?(?=[(\d])")
+_PUNCTUATION = b" ()+./-"
+_KINDS_OF_LINE = ("fixed_line", "mobile", "toll_free", "premium_rate", "shared_cost", "voip", "uan", "personal_number")
+
+
+class _Plan(NamedTuple):
+    lengths: frozenset[int]
+    trunk_prefix: bytes
+    valid: re.Pattern[bytes]
+
+
+@cache
+def _plan(country_code: int, regions: tuple[str, ...]) -> _Plan:
+    found = [PhoneMetadata.metadata_for_region_or_calling_code(country_code, region) for region in regions]
+    plans = [plan for plan in found if plan and plan.general_desc]
+    lines = [line for plan in plans for kind in _KINDS_OF_LINE if (line := getattr(plan, kind))]
+    return _Plan(
+        frozenset(length for line in lines for length in line.possible_length if length > 0),
+        (plans[0].national_prefix or "").encode(),
+        re.compile("|".join(sorted({line.national_number_pattern or "(?!)" for line in lines})).encode()),
+    )
+
+
+_COUNTRIES = {b"%d" % code: (code, tuple(regions)) for code, regions in COUNTRY_CODE_TO_REGION_CODE.items()}
+
+
+def _readings(data: bytes, start: int) -> Iterator[tuple[bytes, int]]:
+    """The digits and the end of the number that starts here, longest first: a space may end it or lie inside it."""
+    match = _NUMBER.match(data, start)
+    text = match[0] if match else b""
+    while len(digits := text.translate(None, _PUNCTUATION)) >= 7:
+        if len(digits) <= 17:
+            yield digits, start + len(text)
+        text = text.rpartition(b" ")[0].rstrip(b" /-")
+
+
+def _extended(data: bytes, start: int, end: int) -> Candidate:
+    extension = _EXTENSION.match(data, end)
+    return Candidate(data, start, extension.end() if extension else end)
+
+
+def _is_possible(digits: bytes, text: bytes) -> bool:
+    # No country code is the beginning of another.
+    code = digits[:1] if digits[:1] in _COUNTRIES else digits[:2] if digits[:2] in _COUNTRIES else digits[:3]
+    if code not in _COUNTRIES:
+        return False
+    plan, national = _plan(*_COUNTRIES[code]), digits[len(code) :]
+    if text.count(b".") == 1 and b" " not in text and not (text.startswith(b"+%s." % code) and len(national) >= 9):
+        return False  # A signed decimal.
+    if text.startswith(b"+ ") and text[2:].isdigit():
+        return False  # A sum.
+    if len(digits) < 9 or (len(digits) < 11 and text[1:].isdigit()):
+        # As short as an everyday signed number, so it has to be in use.
+        return bool(plan.valid.fullmatch(national)) and not national.endswith(b"0000")
+    return len(national) in plan.lengths or len(national.removeprefix(plan.trunk_prefix or b"0")) in plan.lengths
+
+
+def _international(candidate: Candidate) -> Iterator[Span]:
+    data, start = candidate.data, candidate.start
+    if candidate.before(1).isdigit():
+        return
+    for reading_start in (start, start + 1) if data[start] == ord("(") else (start,):
+        for digits, end in _readings(data, reading_start):
+            if _is_possible(digits, data[reading_start:end]):
+                number = _extended(data, reading_start, end)
+                if not number.after(1).isalnum() and not is_something_else(number):
+                    yield number.start, number.end
+                return
+
+
+def _national_at(data: bytes, start: int) -> Candidate | None:
+    for digits, end in _readings(data, start):
+        if len(digits) <= 15 or data[start] == ord("+"):
+            number = _extended(data, start, end)
+            return None if _NOT_A_PHONE.fullmatch(data, start, end) or not stands_alone(number) else number
+    return None
+
+
+def _cued(candidate: Candidate) -> Iterator[Span]:
+    data = candidate.data
+    number = _national_at(data, candidate.start) or _national_at(
+        data, candidate.start + (data[candidate.start] == ord("("))
+    )
+    if not number or not _CUE.marks(number) or is_something_else(number):
+        return
+    if b"+" in number.text[:2] and any(_international(number)):
+        return  # Its plan tells better where it ends. One that fits no plan may be mistyped, and the cue settles it.
+    # In "phone: A or B" the cue covers both. A list is followed only so far, as each of its numbers is a candidate too.
+    for _ in range(8):
+        yield number.start, number.end
+        joint = _NEXT_IN_LIST.match(data, number.end)
+        following = _national_at(data, joint.end()) if joint else None
+        # Bare digits after a comma are more likely the next column.
+        if (
+            not joint
+            or not following
+            or (following.text.isdigit() and b"," in joint[0])
+            or is_something_else(following)
+        ):
+            return
+        number = following
+
+
+_NATIONAL = r"\(?\d(?:[ ()./-]{0,3}\d){6,}"
+
+
+def regional_detector(regions: Sequence[str]) -> Detector:
+    """Finds numbers that are in use in these regions, with no cue."""
+    plans = [_plan(0, (region,)) for region in regions]
+
+    def is_in_use(digits: bytes, formatted: bool) -> bool:
+        for plan in plans:
+            # North Americans leave out the trunk prefix. Elsewhere a bare number without it is more likely an id.
+            dialled = digits.startswith(plan.trunk_prefix) and plan.valid.fullmatch(digits, len(plan.trunk_prefix))
+            if dialled or ((formatted or plan.trunk_prefix == b"1") and plan.valid.fullmatch(digits)):
+                return True
+        return False
+
+    def confirm(run: Candidate) -> Iterator[Span]:
+        data, start = run.data, run.start
+        while 0 <= start < run.end:
+            resume = start
+            for digits, end in _readings(data, start):
+                if is_in_use(digits, end - start > len(digits)) and not _NOT_A_PHONE.fullmatch(data, start, end):
+                    number = _extended(data, start, end)
+                    if stands_alone(number) and not is_something_else(number):
+                        yield start, (resume := number.end)
+                        break
+            start = data.find(b" ", resume, run.end) + 1 or -1
+
+    return Detector("phone-regional", "PHONE", _NATIONAL, confirm, (SIX_DIGITS,))
+
+
+DETECTORS = (
+    Detector(
+        "phone-international",
+        "PHONE",
+        r"\(?\+ ?\(?[1-9](?:[ ()./-]{0,3}\d){6}",
+        _international,
+        gates=(r"\+ ?\(?[1-9](?:[ ()./-]*\d){5}",),
+        finds=(
+            "«+44 20 7946 0958» 2024-03-01 10:30",
+            "(«+1 415-555-0163»), «(+49) 30 901820» or «+31 (0)10 123 4567»",
+            "«+1.415.555.0163 ext. 12» 4 times",
+            "请联系«＋８６ １３１ ２３４５ ６７８９»。",
+            "«+683 4002» «+14155550163» «+33 1 23 45 67 89»",
+        ),
+        spares=(
+            "lat +48.8583701, change +1234567.89, x +10000000, h * 69069 + 907133923",
+            "10:30:00+0100 1.2.0+20240301120000",
+            "Revenue +33 612 345 678 €",
+        ),
+    ),
+    Detector(
+        "phone-cued",
+        "PHONE",
+        rf"(?:\(?\+ ?)?{_NATIONAL}",
+        _cued,
+        gates=_CUE.gates,
+        finds=(
+            "Phone: «(415) 555-0163x12» or «(415) 555-0164», order 8286453562",
+            '{"homePhone": "«020 7946 0958»", "created": 1741868742}',
+            "Tel: «+999 1234 5678»",
+            "Please call me back on «07700 900418».",
+            "Tel.-Nr. «030/901820», mi teléfono es «612 34 56 78»",
+            "電話番号は«090ー1234ー5678»です。«03-1234-5678»までお電話ください。",
+            "«415-555-0163» (office)\n«415-555-0164» fax",
+            "name,phone,order\nAda,«415 555 0163»,77\nBob,«415 555 0164»,4155550165",
+        ),
+        spares=(
+            "415-555-0163",
+            "Call me about order 8286453562.",
+            "We called on 2024-03-01 and phoned on 03.04.2024.",
+            "The phone costs 1 299 000 yen. iPhone sales: 23456789",
+            '{"phone": null, "id": 4155550163, "call_id": 12345678}',
+            "call(12345678)",
+        ),
+    ),
+)

@@ -1,0 +1,80 @@
+"""What the text around a number says about it."""
+
+import re
+
+from trusted_context_server.core.redaction.detector import Candidate
+from trusted_context_server.core.scanning.fold import PLAIN
+from trusted_context_server.core.scanning.scanner import compile_pattern
+
+_LOOK_BACK = 96
+_LONGEST_ROW = 1024
+WORD_START = r"(?:^|[^a-z])"
+"""RE2's `\\b` would take the `_` of `home_phone` for a letter, and misreads letters beyond ASCII."""
+WORD_END = r"(?:$|[^a-z])"
+SIX_DIGITS = r"\d(?:[ ()./-]*\d){5}"
+
+_JOINED_BEFORE = re.compile(rb"(?:[A-Za-z0-9]|[0-9][.-])\Z")
+_JOINED_AFTER = re.compile(rb"[A-Za-z0-9]|[.-][0-9]|-[0-9a-f]{4}-|-[0-9a-f]{12}")
+_OTHER_LABEL = compile_pattern(
+    PLAIN.pattern(
+        rf"(?i)(?:{WORD_START}(?:order|ord|invoice|inv|tracking|ticket|case|ref|reference|rma|po|sku|part|item|serial|"
+        r"isbn|ean|gtin|upc|barcode|imei|transaction|txn|trace|batch|lot|version|build|timestamp|epoch|amount|total|"
+        r"price|costs?|bestell(?:ung)?|rechnungs?|auftrags?|pedido|factura|fatura|commande|facture|ordine|fattura|"
+        r"zamówieni[ae]|faktur[ay]|заказа?|сумм[ау])|订单|注文|주문)"
+        r"[ _-]?(?:number|nummer|num|no|nr|id|code|号|番号|번호)?(?: is| was)?[\s\"':=#№./-]*$|[$€£¥₹] ?$"
+    )
+)
+_UNIT = re.compile(
+    r"(?i) ?(?:[$%]|€|£|¥|₹|元|円|원|руб|zł|".encode()
+    + rb"(?:usd|eur|gbp|jpy|inr|euros?|dollars?|yen|bytes|[kmg]b|[mn]s|times)\b)"
+)
+
+
+def stands_alone(candidate: Candidate) -> bool:
+    """It is not a piece of a word, a hash, a UUID, a decimal or a longer dashed number."""
+    return not _JOINED_BEFORE.search(candidate.before(2)) and not _JOINED_AFTER.match(candidate.data, candidate.end)
+
+
+def is_something_else(candidate: Candidate) -> bool:
+    """It is labelled as an order number, an amount or the like."""
+    return bool(_UNIT.match(candidate.data, candidate.end) or _OTHER_LABEL.search(candidate.before(40)))
+
+
+class Cue:
+    """Words that say what a number is, when they stand before it, just after it or at the head of its column."""
+
+    def __init__(self, words: str, *, leads: str = "", trailers: str = "") -> None:
+        """`leads` are phrases that count only right before the number, and `trailers` words that count only after."""
+        words, leads, trailers = map(PLAIN.pattern, (words, leads, trailers))
+        self.gates = ("(?i:" + "|".join(filter(None, (words, leads, trailers))) + ")", SIX_DIGITS)
+        # Between the cue and the number: no other number, no end of a sentence or of a JSON member, one line break.
+        gap = r"\.?(?:[^\d\n.!?;。,]|, ?[^\d\"\s]|\.[^\d\s]|(?:no|nr|num|tel|[ .]\w)\.){0,32}\.?\s*[\"'(\[]?"
+        self._before = compile_pattern(rf"(?i)(?:{words}){gap}$" + (rf"|(?:{leads})[\s:]*$" if leads else ""))
+        following = "|".join(filter(None, (words, trailers)))
+        self._after = compile_pattern(
+            rf"(?i)^(?:(?:[ (-]*| is my )(?:{following})(?: number)?[ )\r]*(?:\n|"
+            rf"$|[.,;] |\.$)|\)? ?(?:までお?|(?:으)?로 ?)(?:{words}))"
+        )
+        self._anywhere = compile_pattern(f"(?i){words}")
+
+    def marks(self, candidate: Candidate) -> bool:
+        if self._before.search(candidate.before(_LOOK_BACK)) or self._after.match(candidate.after(32)):
+            return True
+        heading = _column_heading(candidate)
+        return bool(heading and self._anywhere.search(heading))
+
+
+def _column_heading(candidate: Candidate) -> bytes | None:
+    """For a cell of a CSV, TSV or Markdown table whose first line names the columns."""
+    data = candidate.data
+    delimiter = candidate.before(4).rstrip(b' "')[-1:]
+    if delimiter == b"\n":
+        delimiter = candidate.after(4).lstrip(b' "')[:1]
+    if not delimiter or delimiter not in b",;|\t":
+        return None
+    row_start = data.rfind(b"\n", max(0, candidate.start - _LONGEST_ROW), candidate.start)
+    if row_start < 0:
+        return None
+    headings = data[:_LONGEST_ROW].partition(b"\n")[0].split(delimiter)
+    column = data.count(delimiter, row_start, candidate.start)
+    return headings[column] if column < len(headings) and len(headings[column]) <= 32 else None
