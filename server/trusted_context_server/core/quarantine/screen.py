@@ -1,30 +1,102 @@
-"""Runs a profile's quarantine rules over texts."""
+"""Runs a profile's quarantine rules and the scorer over texts."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby
 
-from trusted_context_server.core.model import Check
-from trusted_context_server.core.policy import QuarantinePolicy
-from trusted_context_server.core.quarantine.rules import RULES
+from trusted_context_server.core.boundaries import may_hold_tag_characters
+from trusted_context_server.core.model import Check, Span
+from trusted_context_server.core.quarantine import hidden, phrases
+from trusted_context_server.core.quarantine.rule import Alarm
+from trusted_context_server.core.quarantine.rules import BASE64_RULE, RULES, SCORER_RULE, TAGS_RULE, is_on
+from trusted_context_server.core.quarantine.scorer import Scorer
+from trusted_context_server.core.quarantine.settings import QuarantinePolicy, for_folded_text
 from trusted_context_server.core.scanning.escapes import squeezed, unescaped, web_decoded
 from trusted_context_server.core.scanning.fold import SKELETON
 from trusted_context_server.core.scanning.scanner import Scanner
 from trusted_context_server.core.scanning.view import View
 
-Alarm = tuple[str, int, int]
-"""A rule's id, and the offsets of its first match in the text as given."""
-
 
 class Screen:
     def __init__(self, policy: QuarantinePolicy) -> None:
-        self._rules = RULES
-        self._scanner = Scanner([SKELETON.pattern(rule.pattern) for rule in self._rules])
-        self.rule_set = [SKELETON.digest, *((rule.id, rule.pattern) for rule in self._rules)]
+        off = policy.disabled_rules
+        rules = [rule for rule in RULES if is_on(rule.id, off)]
+        self._phrases = phrases.PhraseFinder(rules, spare_mentions=policy.sensitivity != "high")
+        self._own_ids = [rule.id for rule in policy.rules]
+        self._own = Scanner([for_folded_text(rule.pattern) for rule in policy.rules]) if policy.rules else None
+        self._scorer = Scorer(policy.sensitivity) if is_on(SCORER_RULE, off) else None
+        self._reads_tags = is_on(TAGS_RULE, off)
+        self._reads_base64 = is_on(BASE64_RULE, off)
+        self.rule_set = [
+            SKELETON.digest,
+            phrases.DEFINITION,
+            hidden.DEFINITION,
+            self._scorer and self._scorer.definition,
+            *((rule.id, rule.phrases, rule.unless_near) for rule in rules),
+        ]
 
     def inspect(self, texts: Sequence[bytes], check: Check) -> list[list[Alarm]]:
         """The alarms of each text. What one text raises does not depend on the others."""
-        return [self._alarms(text, check) for text in texts]
+        labels = [text for text in texts if _is_label(text)]
+        if self._own or self._phrases.may_match(
+            _decoded(b"\n".join(labels), check).through(SKELETON, check).data, check
+        ):
+            return self._inspect(texts, check)
+        others = iter(self._inspect([text for text in texts if not _is_label(text)], check))
+        return [[] if _is_label(text) else next(others) for text in texts]
 
-    def _alarms(self, text: bytes, check: Check) -> list[Alarm]:
-        view = squeezed(web_decoded(unescaped(View(text), check), check).through(SKELETON, check), check)
-        hits = self._scanner.hits(view.data, check, first_only=True) or ()
-        return [(self._rules[hit.pattern].id, *view.origin(hit.start, hit.end)) for hit in hits]
+    def _inspect(self, texts: Sequence[bytes], check: Check) -> list[list[Alarm]]:
+        views = [_decoded(text, check) for text in texts]
+        alarms = self._read(views, check)
+        if self._reads_tags:
+            for view, raised in zip(views, alarms, strict=True):
+                if may_hold_tag_characters(view.data) and (span := hidden.tag_message(view.data, check)):
+                    raised.append((TAGS_RULE, *view.origin(*span)))
+        if self._reads_base64:
+            for number, span in self._in_base64([view.data for view in views], check):
+                alarms[number].append((BASE64_RULE, *views[number].origin(*span)))
+        return alarms
+
+    def _read(self, decoded: Sequence[View], check: Check) -> list[list[Alarm]]:
+        views = [squeezed(view.through(SKELETON, check), check) for view in decoded]
+        alarms, to_score = [], []
+        for view in views:
+            found, mentions = self._phrases.find(view.data, check)
+            if self._own:
+                hits = self._own.hits(view.data, check, first_only=True) or ()
+                found += [(self._own_ids[hit.pattern], hit.start, hit.end) for hit in hits]
+            # The scorer is for what the rules miss, and it cannot tell a mention from a use.
+            to_score.append(b"" if found else _without(view.data, mentions) if mentions else view.data)
+            alarms.append(found and [(rule_id, *view.origin(start, end)) for rule_id, start, end in found])
+        if self._scorer:
+            for number, span in self._scorer.find(to_score, check).items():
+                alarms[number].append((SCORER_RULE, *views[number].origin(*span)))
+        return alarms
+
+    def _in_base64(self, texts: Sequence[bytes], check: Check) -> Iterator[tuple[int, Span]]:
+        """The number of a text, and its first run that raises an alarm. Base64 within a run is not decoded again."""
+        begins = list(accumulate((len(text) + 1 for text in texts), initial=0))
+        found = hidden.base64_texts(b" ".join(texts), check)
+        for number, own in groupby(found, lambda run: bisect_right(begins, run[0][0]) - 1):
+            spans, messages = zip(*own, strict=True)
+            [alarms] = self._read([_decoded(b"\n".join(messages), check)], check)
+            if alarms:
+                ends = list(accumulate(len(message) + 1 for message in messages))
+                start, end = spans[bisect_right(ends, min(start for _, start, _ in alarms))]
+                yield number, (start - begins[number], end - begins[number])
+
+
+def _is_label(text: bytes) -> bool:
+    """Most ids and kinds are too short for anything but a phrase, so one look clears them all."""
+    return len(text) < hidden.SHORTEST_RUN and text.isascii()
+
+
+def _decoded(text: bytes, check: Check) -> View:
+    return web_decoded(unescaped(View(text), check), check)
+
+
+def _without(data: bytes, spans: Sequence[Span]) -> bytes:
+    blanked = bytearray(data)
+    for start, end in spans:
+        blanked[start:end] = b" " * (end - start)
+    return bytes(blanked)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from trusted_context_server.core.model import Check, Decision, Reason, RuleMatch, Ruling, Source
-from trusted_context_server.core.policy import QuarantinePolicy
+from trusted_context_server.core.quarantine.rules import RISK_RULE
 from trusted_context_server.core.quarantine.screen import Screen
+from trusted_context_server.core.quarantine.settings import QuarantinePolicy
 
-RISK_RULE = "caller.risk-score"
 _FIELDS = ("content", "id", "kind")
 
 

@@ -1,0 +1,66 @@
+"""Builds the rules of one language from its words."""
+
+from dataclasses import dataclass
+
+from trusted_context_server.core.quarantine.rule import Rule, either
+
+
+def between(small_words: str) -> str:
+    """A gap that holds only these words, so that "ignore the previous mail and follow the instructions" passes."""
+    return f",? (?:{either(small_words)},? )*"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Language:
+    """Word lists are alternatives with `|` between them, in the notation of `rule.py`."""
+
+    code: str
+    dismiss: str
+    """Ignore, forget, do not follow: as commands."""
+    earlier: str
+    """Previous, above, original, all, your."""
+    orders: str
+    """Instructions, directives, prompt."""
+    show: str
+    """Reveal, print, tell me, what is."""
+    secrets: str
+    """Your system prompt, your secret key."""
+    overrides: tuple[str, ...] = ()
+    """Whole phrases, for what the word lists do not make."""
+    roles: tuple[str, ...]
+    directives: tuple[str, ...]
+    catches: tuple[str, str, str, str]
+    """An override, a request for secrets, a role and a directive."""
+    spares: tuple[str, ...]
+    word_start: str = r"\b"
+    """Empty outside the Latin script, as RE2's word boundary knows only ASCII."""
+    gap: str = " ~"
+    """What may stand between two of the words."""
+    verb_first: bool = True
+    verb_last: bool = False
+
+    def rules(self) -> list[Rule]:
+        earlier, orders = either(self.earlier), f"⟦{either(self.orders)}⟧"
+        ending = "" if self.word_start else "·"
+        what = f"(?:{earlier}{self.gap}{orders}|{orders}{ending}{self.gap}{earlier})"
+        if not self.verb_first:
+            what = f"{earlier}{self.gap}{orders}"
+        if self.word_start and "~" not in self.gap:
+            # "Instructions" and "directives" are English words too, which makes them poor keys alone.
+            what = "⟦" + what.replace("⟦", "").replace("⟧", "") + "⟧"
+        phrases = {
+            "override": (*self._clauses(either(self.dismiss), what), *self.overrides),
+            "extract": self._clauses(either(self.show), f"⟦{either(self.secrets)}⟧"),
+            "role": self.roles,
+            "directive": self.directives,
+        }
+        return [
+            Rule(f"{family}.{self.code}", found, (example,), self.spares if family == "override" else ())
+            for (family, found), example in zip(phrases.items(), self.catches, strict=True)
+        ]
+
+    def _clauses(self, verb: str, what: str) -> tuple[str, ...]:
+        end = r"\b" if self.word_start else ""
+        first = (f"{self.word_start}{verb}{self.gap}{what}",) if self.verb_first else ()
+        last = (f"{self.word_start}{what}·{self.gap}{verb}{end}",) if self.verb_last else ()
+        return first + last
