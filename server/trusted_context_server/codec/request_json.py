@@ -18,7 +18,7 @@ from trusted_context.v1.compiler_pb2 import CompileRequest
 from trusted_context_server.core.errors import InvalidRequest, MalformedRequest, TooManySources, Violation
 from trusted_context_server.core.model import Check, Limits, never_stop
 
-_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.(\d+))? ?(Z|[+-]\d\d(?::?\d\d)?)?", re.I | re.A)
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.(\d+))? ?(Z|[+-]\d\d(?::?[0-5]\d)?)?", re.I | re.A)
 _NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?(?:[eE][+-]?\d{1,2})?", re.A)
 _NAMEABLE_KEY = re.compile(r"[\w$ -]{1,48}", re.A)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

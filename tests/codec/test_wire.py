@@ -1,0 +1,44 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.requests import request, source
+from trusted_context_server import Limits
+from trusted_context_server.codec.wire import parse_request
+from trusted_context_server.core.errors import MalformedRequest, Refusal, TooManySources
+from trusted_context_server.core.model import never_stop
+
+EMPTY_SOURCES = b"\x1a\x00" * 600_000
+
+
+def parse(body):
+    return parse_request(body, Limits(max_sources=3), never_stop)
+
+
+def test_large_request_at_the_source_limit_is_parsed():
+    message = request(*(source(name, "\x1a\x00" * 200_000) for name in "abc"), max_tokens=-1)
+    assert parse(message.SerializeToString()) == message
+
+
+@pytest.mark.parametrize("lead", [b"", b"\x79" + b"\xff" * 8, b"\x7d" + b"\xff" * 4], ids=["", "fixed64", "fixed32"])
+def test_flood_of_sources_is_refused_before_it_is_parsed(lead):
+    with pytest.raises(TooManySources):
+        parse(lead + EMPTY_SOURCES)
+
+
+@pytest.mark.parametrize("lead", [b"\x12\x00" * 1000, b"\x7b\x7c"], ids=["repeated task", "group"])
+def test_flood_of_sources_that_cannot_be_counted_is_not_parsed(lead):
+    with pytest.raises(MalformedRequest):
+        parse(lead + EMPTY_SOURCES)
+
+
+@given(st.integers(0, 120), st.binary(max_size=6), st.integers(0, 3))
+def test_damaged_request_is_compiled_or_refused(compiler, position, inserted, removed):
+    body = request(source(version=1, risk_score=0.5)).SerializeToString()
+    try:
+        message = parse(body[:position] + inserted + body[position + removed :])
+        response = compiler.run(message, 0, never_stop)
+    except Refusal as refusal:
+        assert refusal.reason != "INTERNAL"
+    else:
+        assert len(response.manifest.entries) == len(message.sources)
