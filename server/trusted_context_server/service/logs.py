@@ -3,6 +3,7 @@
 import logging
 import sys
 import traceback
+import warnings
 
 import structlog
 
@@ -21,6 +22,7 @@ def configure_logs(level: str) -> None:
         cache_logger_on_first_use=True,
     )
     logging.basicConfig(handlers=[_LibraryLogs()], level=logging.WARNING, force=True)
+    warnings.showwarning = _log_warning
 
 
 def describe(error: BaseException) -> dict[str, object]:
@@ -30,6 +32,13 @@ def describe(error: BaseException) -> dict[str, object]:
         "exception": type(error).__name__,
         "frames": [f"{frame.f_code.co_filename}:{line} in {frame.f_code.co_name}" for frame, line in frames],
     }
+
+
+def _log_warning(
+    message: object, category: type[Warning], filename: str, lineno: int, file: object = None, line: object = None
+) -> None:
+    """Like an exception's text, a warning's may quote a request."""
+    log.warning("library", logger="py.warnings", message=f"{category.__name__} at {filename}:{lineno}")
 
 
 class _LibraryLogs(logging.Handler):

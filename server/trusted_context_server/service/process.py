@@ -48,4 +48,7 @@ async def _serve(gateway: Gateway, settings: Settings) -> None:
     await asyncio.sleep(settings.drain_delay)
     await gateway.queue.drain(settings.drain_timeout)
     await server.stop(_LAST_RESPONSES)
+    # grpcio prints a traceback, in plain text, for each cut-off call whose task has not ended when the loop closes.
+    if unfinished := asyncio.all_tasks() - {asyncio.current_task()}:
+        await asyncio.wait(unfinished, timeout=1)
     log.info("stopped")

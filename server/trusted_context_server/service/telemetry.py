@@ -58,8 +58,11 @@ class Telemetry:
         self._provider = None
         self._tracer = None
         if protocol := otlp_protocol("TRACES"):
-            self._provider = TracerProvider(resource=service_resource())
-            self._provider.add_span_processor(BatchSpanProcessor(_span_exporter(protocol)))
+            try:
+                self._provider = TracerProvider(resource=service_resource())
+                self._provider.add_span_processor(BatchSpanProcessor(_span_exporter(protocol)))
+            except Exception as error:  # The errors that OpenTelemetry raises for a bad variable share no other base.
+                raise StartError(f"an OTEL_* variable cannot be used: {error}") from None
             self._tracer = self._provider.get_tracer("trusted_context_server", VERSION)
 
     @contextmanager
