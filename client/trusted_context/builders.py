@@ -48,7 +48,7 @@ class RequestFields(TypedDict, total=False):
 
 
 def build_request(**values: Unpack[RequestFields]) -> CompileRequest:
-    sources = values.pop("sources", ())
+    sources = values.pop("sources", None) or ()
     request = _filled(CompileRequest(), values, "")
     for index, source in enumerate(sources):
         if isinstance(source, ContextSource):
@@ -70,13 +70,13 @@ def _filled(message: _M, values: Mapping[str, Any], prefix: str) -> _M:
             raise invalid(path, "is not a known field")
         if value is None:
             continue
-        if isinstance(value, datetime):
-            value = _timestamp(value, path)
-        elif isinstance(value, str) and name.endswith("trust"):
-            value = _trust(value, path)
         try:
+            if isinstance(value, datetime):
+                value = _timestamp(value, path)
+            elif isinstance(value, str | bool) and name.endswith("trust"):  # Older protobuf takes True for trusted.
+                value = _trust(str(value), path)
             message.MergeFrom(type(message)(**{name: value}))
-        except (TypeError, ValueError, AttributeError):
+        except (TypeError, ValueError, AttributeError, OverflowError):
             # Protobuf's own message quotes the value.
             raise invalid(path, "has the wrong type, is out of range or is not valid Unicode") from None
     return message

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, Self, Unpack
 
@@ -38,7 +39,7 @@ class _Base:
         max_request_bytes: int = MAX_REQUEST_BYTES,
         metadata: Metadata = (),
     ) -> None:
-        """`timeout` is in seconds and covers all attempts. Only UNAVAILABLE is tried again."""
+        """`timeout` is in seconds and covers all attempts; `math.inf` is none. Only UNAVAILABLE is tried again."""
         if not 1 <= attempts <= 5:
             raise ValueError("attempts must be from 1 to 5, which is the most that gRPC makes")
         self._target = target
@@ -65,9 +66,10 @@ class _Base:
             )
         trace: dict[str, str] = {}
         self._inject_trace(trace)
+        seconds = self._timeout if timeout is None else timeout
         return {
             "request": request,
-            "timeout": self._timeout if timeout is None else timeout,
+            "timeout": None if seconds == math.inf else seconds,  # gRPC takes infinity for a time long past.
             "metadata": (*self._metadata, *trace.items()),
         }
 
