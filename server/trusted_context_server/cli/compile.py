@@ -5,7 +5,14 @@ from typing import Annotated
 
 import typer
 
-from trusted_context_server.cli.options import HashKeyOption, JsonOption, PolicyOption, hash_key
+from trusted_context_server.cli.options import (
+    MOST_SECONDS,
+    HashKeyOption,
+    JsonOption,
+    PolicyOption,
+    hash_key,
+    server_address,
+)
 from trusted_context_server.cli.terminal import fail, inert, write
 
 
@@ -18,14 +25,14 @@ def run(
     ] = None,
     as_json: JsonOption = False,
     hash_key_file: HashKeyOption = None,
-    timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait for a server.")] = 30.0,
+    timeout: Annotated[float, typer.Option(min=0, max=MOST_SECONDS, help="Seconds to wait for a server.")] = 30.0,
 ) -> None:
     """Compile a request, and print the context and the decisions."""
     from trusted_context import Client, TrustedContextError
     from trusted_context_server.cli import requests, tables
     from trusted_context_server.codec.response_json import response_to_json
 
-    if server:
+    if server_address(server):
         for name in ("policy", "hash_key_file"):
             if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE":
                 fail(f"--{name.replace('_', '-')} cannot go with --server: the server uses its own")

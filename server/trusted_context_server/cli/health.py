@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from trusted_context_server.cli.options import MOST_SECONDS, server_address
 from trusted_context_server.cli.terminal import fail, write
 from trusted_context_server.service.settings import Settings
 
@@ -16,14 +17,15 @@ def run(
         str | None,
         typer.Option(metavar="HOST:PORT", help="By default, where `serve` would listen in this environment."),
     ] = None,
-    timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait.")] = 3.0,
+    timeout: Annotated[float, typer.Option(min=0, max=MOST_SECONDS, help="Seconds to wait.")] = 3.0,
 ) -> None:
     """Exit 0 when the server is serving, and 1 when it is not."""
     import grpc
     from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-    target = server or _own_server()
-    with grpc.insecure_channel(target) as channel:
+    target = server_address(server) or _own_server()
+    # A container's http_proxy is for the way out, and cannot reach the container's own server.
+    with grpc.insecure_channel(target, [("grpc.enable_http_proxy", int(server is not None))]) as channel:
         stub = health_pb2_grpc.HealthStub(channel)
         try:
             answer = stub.Check(health_pb2.HealthCheckRequest(), timeout=timeout)  # type: ignore[attr-defined]

@@ -7,8 +7,10 @@ from typing import Annotated, Any
 import typer
 
 from trusted_context_server.cli.terminal import fail, read_file
+from trusted_context_server.service.settings import StartError, split_address
 
 HASH_KEY_VARIABLE = "TRUSTED_CONTEXT_HASH_KEY"
+MOST_SECONDS = 86_400
 _SHORTEST_HASH_KEY = 16
 
 
@@ -28,10 +30,20 @@ HashKeyOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
+def server_address(address: str | None) -> str | None:
+    """Checks `--server`. An empty one, as an unset shell variable leaves, must not read as none."""
+    if address is not None:
+        try:
+            split_address(address, "--server")
+        except StartError as error:
+            fail(str(error))
+    return address
+
+
 def hash_key(file: Path | None) -> bytes | None:
     if file:
         key = read_file(file).rstrip(b"\r\n")
-    elif os.environ.get(HASH_KEY_VARIABLE):
+    elif HASH_KEY_VARIABLE in os.environ:  # Even if empty: a secret that failed to load must not turn HMAC off.
         key = os.fsencode(os.environ[HASH_KEY_VARIABLE])
     else:
         return None

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from trusted_context_server.cli.options import HashKeyOption, PolicyOption, hash_key, setting
+from trusted_context_server.cli.options import MOST_SECONDS, HashKeyOption, PolicyOption, hash_key, setting
 from trusted_context_server.cli.terminal import fail
 from trusted_context_server.core.model import Limits
 from trusted_context_server.service.settings import Settings, StartError
@@ -32,10 +32,13 @@ def run(
         int, setting("max-pending-bytes", "Bytes of requests that may run or wait.", min=1)
     ] = _DEFAULT.max_pending_bytes,
     drain_delay: Annotated[
-        float, setting("drain-delay", "Seconds to go on serving after SIGTERM, while health says no.", min=0)
+        float,
+        setting(
+            "drain-delay", "Seconds to go on serving after SIGTERM, while health says no.", min=0, max=MOST_SECONDS
+        ),
     ] = _DEFAULT.drain_delay,
     drain_timeout: Annotated[
-        float, setting("drain-timeout", "Seconds that calls in progress then get to finish.", min=0)
+        float, setting("drain-timeout", "Seconds that calls in progress then get to finish.", min=0, max=MOST_SECONDS)
     ] = _DEFAULT.drain_timeout,
     log_level: Annotated[
         Literal["info", "warning", "error"], setting("log-level", "At info, a line a call.", case_sensitive=False)
