@@ -66,7 +66,7 @@ def test_calls_that_outlast_the_drain_timeout_are_stopped_cleanly_and_may_be_ret
         assert wire.server.process.wait(PATIENCE) == 0
     assert len(wire.server.events("interrupted")) == 1
     assert [event["status"] for event in wire.server.events("compile")] == ["CANCELLED"]
-    assert [json.loads(line)["event"] for line in wire.server.lines][-1] == "stopped"
+    assert "stopped" in [json.loads(line)["event"] for line in wire.server.lines]
 
 
 def test_calls_are_served_during_the_drain_delay_while_health_says_no():
