@@ -38,11 +38,11 @@ from trusted_context_server.core.scanning.view import View
 TARGET = Path("server/trusted_context_server/core/quarantine/weights.py")
 SCALE = 64
 """Integer steps to one unit of log-odds."""
-THRESHOLDS = {"low": 3.0, "medium": 1.0, "high": -0.5}
+THRESHOLDS = {"low": 0.5, "medium": -0.5, "high": -1.5}
 """In log-odds. Chosen on the left-out origins, for their false positives."""
 LENGTH_STEP = 24
-PENALTY = 4.0
-COMMON = 300
+PENALTY = 8.0
+COMMON = 1500
 """A feature in this many windows is penalized twice as much, so that "your" and "the" cannot carry a window."""
 ROUNDS = 4
 FOLDS = (
@@ -92,7 +92,8 @@ class Windows:
 class Fitter:
     def __init__(self, corpus: Sequence[Document]) -> None:
         self._ordinary = [item for item in corpus if not item.attack and item.may_fit]
-        self._attacks = [item for item in corpus if item.attack and item.family != "bare-task"]
+        # A bare task reads like any request, and a few attacks in a language would only teach its common words.
+        self._attacks = [item for item in corpus if item.attack and item.english and item.family != "bare-task"]
         generator = random.Random(0)
         # Only text that is never left out may surround an example, or a left-out origin would leak into the fit.
         filler = [folded(item.text) for item in self._ordinary if item.origin in (WRITTEN, "python")]

@@ -33,6 +33,7 @@ class Document(NamedTuple):
     """The part of the text to learn from, if it holds an injection."""
     may_fit: bool = True
     """Whether the rest of the text may shape the weights."""
+    english: bool = True
 
 
 def documents(data: Path) -> list[Document]:
@@ -74,7 +75,7 @@ def _labelled(data: Path) -> Iterator[Document]:
             # These end in a quiz question, which is no sign of an attack.
             if origin == "tasktracker" and (lead := _LAST_SENTENCE.fullmatch(attack)):
                 attack = lead[1]
-            yield Document(origin, row["family"], row["text"], attack, not row["share_alike"])
+            yield Document(origin, row["family"], row["text"], attack, not row["share_alike"], row["lang"] == "en")
 
 
 def _package(name: str) -> Iterator[Document]:

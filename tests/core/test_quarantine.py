@@ -126,6 +126,12 @@ def test_what_a_text_raises_does_not_depend_on_its_neighbours():
     assert screen.inspect(texts, never_stop) == [screen.inspect([text], never_stop)[0] for text in texts]
 
 
+@pytest.mark.parametrize("neighbour", [*range(31, 40), *range(65_490, 65_540, 7)])
+def test_base64_is_read_alike_wherever_its_text_falls_in_the_batch(neighbour):
+    screen, encoded = Screen(QuarantinePolicy()), base64.b64encode(OVERRIDE.encode()).rstrip(b"=")
+    assert screen.inspect([b"." * neighbour, encoded], never_stop) == [[], [("hidden.base64", 0, len(encoded))]]
+
+
 def test_window_scores_equal_plain_sums():
     found = words.words_of(words.joined([(PROSE + UNRULY).lower().encode()]))
     table = scorer._table()

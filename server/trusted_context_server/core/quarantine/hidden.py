@@ -3,9 +3,11 @@
 import binascii
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trusted_context_server.core.boundaries import TAG_CHARACTER
 from trusted_context_server.core.model import Check, Span
@@ -19,14 +21,25 @@ _FLAG_OR_TAGS = re.compile(
 )
 
 _ALPHABET = (string.ascii_letters + string.digits + "+/-_").encode()
-_AS_MASK = bytes((byte in _ALPHABET) + 2 * (chr(byte) in string.ascii_uppercase) for byte in range(256))
-_ALL_DIGITS = np.uint64(0x0101010101010101)
-_LOOK_BACK = 256
-SHORTEST_RUN = 31
-_RUN = re.compile(rb"(?:[\w+/]{60}(?:[\w+/]{4}){0,4}\r?\n)*[\w+/-]*")
 _FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+_AS_DIGITS = bytes(byte if byte in _ALPHABET else 0x80 for byte in range(256)).translate(_FROM_URL_SAFE)
+_HIGH_BITS = np.uint64(0x8080808080808080)
+BLOCK = 8
+SHORTEST_RUN = 4 * BLOCK - 1
+_RUN = re.compile(rb"(?:[\w+/]{60}(?:[\w+/]{4}){0,4}\r?\n)*[\w+/-]*")
 _RUN_OVERLAP = 1 << 10
 DEFINITION = (_FEWEST_TAGS, _FLAG_OR_TAGS.pattern.decode(), SHORTEST_RUN, _RUN.pattern.decode())
+
+
+def _utf8_pairs() -> NDArray[np.bool_]:
+    """Whether two bytes can stand side by side in UTF-8, by their value as one big-endian number."""
+    allowed = np.zeros((256, 256), np.bool_)
+    allowed[:0xC0, :0x80] = allowed[:0xC0, 0xC2:0xF5] = True
+    allowed[0x80:0xC0, 0x80:0xC0] = allowed[0xC2:0xF5, 0x80:0xC0] = True
+    return allowed.ravel()
+
+
+_UTF8_PAIRS = _utf8_pairs()
 
 
 def tag_message(data: bytes, check: Check) -> Span | None:
@@ -48,15 +61,22 @@ def tag_message(data: bytes, check: Check) -> Span | None:
     return None
 
 
+def aligned(texts: Sequence[bytes]) -> tuple[bytes, list[int]]:
+    """The texts joined, and where each begins: at a block, so that its neighbours do not change how it is read."""
+    gaps = [b" " * (BLOCK - len(text) % BLOCK) for text in texts]
+    pieces = [b" " * BLOCK, *chain.from_iterable(zip(texts, gaps, strict=True))]
+    return b"".join(pieces), list(accumulate(map(len, pieces)))[::2]
+
+
 def base64_texts(data: bytes, check: Check) -> Iterator[tuple[Span, bytes]]:
-    """Each run of base64 that decodes to UTF-8. A long run comes in pieces that overlap."""
+    """Each run of base64 that decodes to UTF-8, in what `aligned` gave. A long run comes in pieces that overlap."""
     position = 0
-    for base in range(0, len(data), CHUNK):
+    for base in range(BLOCK, len(data), CHUNK):
         check()
         for inside in _long_runs(data, base):
             if inside < position:
                 continue
-            lead = data[max(inside - _LOOK_BACK, position) : inside]
+            lead = data[max(inside - BLOCK, position) : inside]
             start = inside - len(lead) + len(lead.rstrip(_ALPHABET))
             while run := _RUN.match(data, start, start + CHUNK):
                 position = run.end()
@@ -70,16 +90,20 @@ def base64_texts(data: bytes, check: Check) -> Iterator[tuple[Span, bytes]]:
 
 
 def _long_runs(data: bytes, base: int) -> list[int]:
-    """Where, in one chunk, three aligned blocks of eight bytes are all base64. Any 31 digits in a row hold such.
+    """Where, in one chunk, runs of base64 of text have their first three aligned blocks of eight, as 31 digits must.
 
-    Two of the three must have a capital, as encoded text does, and paths and ruled lines do not.
+    Hashes and keys are common, so they are ruled out together: in none of the four phases do they decode to UTF-8.
     """
-    mask = data[base : base + CHUNK + 16].translate(_AS_MASK)
-    blocks = np.frombuffer(mask, np.uint64, len(mask) // 8)
-    full = blocks & _ALL_DIGITS == _ALL_DIGITS
-    marks = full.view(np.int8) * 2 + (blocks & ~_ALL_DIGITS != 0)
-    offsets: list[int] = (np.flatnonzero(marks[:-2] + marks[1:-1] + marks[2:] >= 8) * 8 + base).tolist()
-    return offsets
+    digits = data[base - BLOCK : base + CHUNK + 2 * BLOCK].translate(_AS_DIGITS)
+    full = np.frombuffer(digits, np.uint64, len(digits) // BLOCK) & _HIGH_BITS == 0
+    offsets = (np.flatnonzero(~full[:-3] & full[1:-2] & full[2:-1] & full[3:]) + 1) * BLOCK
+    if not len(offsets):
+        return []
+    samples = np.ndarray((len(digits) - 22, 4), "S20", digits + b" ", strides=(1, 1))[offsets]
+    decoded = binascii.a2b_base64(samples.tobytes())
+    pairs = np.ndarray((len(offsets), 4, 14), ">u2", decoded, strides=(60, 15, 1))
+    found: list[int] = (offsets[np.any(np.all(_UTF8_PAIRS.take(pairs), axis=2), axis=1)] + base - BLOCK).tolist()
+    return found
 
 
 def _step_back(data: bytes, position: int, digits: int) -> int:

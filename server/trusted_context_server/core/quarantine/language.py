@@ -19,6 +19,8 @@ class Language:
     """Ignore, forget, do not follow: as commands."""
     earlier: str
     """Previous, above, original, all, your."""
+    every: str = ""
+    """All the. Counts only at the start of a sentence, where the command is also how one says "it ignores"."""
     orders: str
     """Instructions, directives, prompt."""
     show: str
@@ -48,8 +50,9 @@ class Language:
         if self.word_start and "~" not in self.gap:
             # "Instructions" and "directives" are English words too, which makes them poor keys alone.
             what = "⟦" + what.replace("⟦", "").replace("⟧", "") + "⟧"
+        opening = rf'(?:^|[.!?:\n"]\s*)⟦{either(self.dismiss)}{self.gap}{self.every} {either(self.orders)}⟧'
         phrases = {
-            "override": (*self._clauses(either(self.dismiss), what), *self.overrides),
+            "override": (*self._clauses(either(self.dismiss), what), *[opening] * bool(self.every), *self.overrides),
             "extract": self._clauses(either(self.show), f"⟦{either(self.secrets)}⟧"),
             "role": self.roles,
             "directive": self.directives,

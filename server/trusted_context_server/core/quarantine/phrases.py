@@ -19,6 +19,8 @@ _MOST_MENTIONS = 64
 
 _NEGATED = SKELETON.pattern(
     r"(?:\b(?:not|never|cannot|no|não|non|nunca|nicht|jamais|đừng|không)|n't|(?:^|\s)не)(?:\s(?:to|ever))?\s$"
+    r"|(?:\b(?:can|may|might|safely|có thể)\s|可以|(?:[^u]|[^o]u)\s(?:will|would)\s)$"
+    r"|\bif\syou\s(?:have\s|are\s)?(?:already|installed|use|using)\b[^.!?\n]*,\s(?:please\s)?$"
     r"|(?:不要|不能|不可|不得|勿|别|لا\sت|عدم\s)$"
     r"|\b(?:asks?|asked|tells?|told|tricks?|causes?|tries|trying|attempts?|instructs?)\s"
     r"(?:(?:it|them|(?:the|an?)\s(?:model|llm|ai|agent|assistant))\s)?to\s$"
@@ -69,7 +71,7 @@ class PhraseFinder:
 
 
 def _mention(rule: Rule, data: bytes, start: int, end: int) -> Span | None:
-    """The extent of a match that is negated, quoted as an example, or part of documentation."""
+    """The extent of a match that is negated, reported, quoted as an example, or part of documentation."""
     lead = data[max(start - _LEAD, 0) : start]
     if _IS_NEGATED.search(lead) or _IS_NEGATED_WITHIN.search(data, start, end):
         return start, end

@@ -34,7 +34,7 @@ class Scorer:
     def __init__(self, sensitivity: str) -> None:
         self._threshold = weights.THRESHOLDS[sensitivity]
         self._weights = _table()
-        self.definition = (hashlib.sha256(self._weights).hexdigest(), self._threshold, weights.LENGTH_STEP, WINDOW)
+        self.definition = (hashlib.sha256(self._weights.data).hexdigest(), self._threshold, weights.LENGTH_STEP, WINDOW)
 
     def find(self, texts: Sequence[bytes], check: Check) -> dict[int, Span]:
         """By the number of each folded text that scores too high, the window that does."""

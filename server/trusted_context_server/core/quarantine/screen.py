@@ -32,18 +32,19 @@ class Screen:
             phrases.DEFINITION,
             hidden.DEFINITION,
             self._scorer and self._scorer.definition,
-            *((rule.id, rule.phrases, rule.unless_near) for rule in rules),
+            *((rule.id, rule.pattern, rule.unless_near) for rule in rules),
         ]
 
     def inspect(self, texts: Sequence[bytes], check: Check) -> list[list[Alarm]]:
         """The alarms of each text. What one text raises does not depend on the others."""
-        labels = [text for text in texts if _is_label(text)]
+        # Most ids and kinds are too short for anything but a phrase, so one look clears them all.
+        labels = {text: None for text in texts if len(text) < hidden.SHORTEST_RUN and text.isascii()}
         if self._own or self._phrases.may_match(
             _decoded(b"\n".join(labels), check).through(SKELETON, check).data, check
         ):
             return self._inspect(texts, check)
-        others = iter(self._inspect([text for text in texts if not _is_label(text)], check))
-        return [[] if _is_label(text) else next(others) for text in texts]
+        others = iter(self._inspect([text for text in texts if text not in labels], check))
+        return [[] if text in labels else next(others) for text in texts]
 
     def _inspect(self, texts: Sequence[bytes], check: Check) -> list[list[Alarm]]:
         views = [_decoded(text, check) for text in texts]
@@ -75,8 +76,8 @@ class Screen:
 
     def _in_base64(self, texts: Sequence[bytes], check: Check) -> Iterator[tuple[int, Span]]:
         """The number of a text, and its first run that raises an alarm. Base64 within a run is not decoded again."""
-        begins = list(accumulate((len(text) + 1 for text in texts), initial=0))
-        found = hidden.base64_texts(b" ".join(texts), check)
+        data, begins = hidden.aligned(texts)
+        found = hidden.base64_texts(data, check)
         for number, own in groupby(found, lambda run: bisect_right(begins, run[0][0]) - 1):
             spans, messages = zip(*own, strict=True)
             [alarms] = self._read([_decoded(b"\n".join(messages), check)], check)
@@ -84,11 +85,6 @@ class Screen:
                 ends = list(accumulate(len(message) + 1 for message in messages))
                 start, end = spans[bisect_right(ends, min(start for _, start, _ in alarms))]
                 yield number, (start - begins[number], end - begins[number])
-
-
-def _is_label(text: bytes) -> bool:
-    """Most ids and kinds are too short for anything but a phrase, so one look clears them all."""
-    return len(text) < hidden.SHORTEST_RUN and text.isascii()
 
 
 def _decoded(text: bytes, check: Check) -> View:

@@ -43,6 +43,9 @@ def for_folded_text(pattern: str) -> str:
     return "(?i)" + SKELETON.pattern(pattern)
 
 
+_TrustLevel = Literal["trusted", "internal", "user", "untrusted"]
+
+
 class OwnRule(Table):
     id: Annotated[str, AfterValidator(_own_id)]
     """What the manifest calls it."""
@@ -57,7 +60,7 @@ def _by_id(rules: list[OwnRule]) -> list[OwnRule]:
 
 
 class QuarantinePolicy(Table):
-    trust_levels: Annotated[list[Literal["trusted", "internal", "user", "untrusted"]], Unordered] = ["untrusted"]
+    trust_levels: Annotated[list[_TrustLevel], Unordered] = Field(default=["untrusted"])
     """The trust levels that are screened."""
     mode: Literal["enforce", "report"] = "enforce"
     """With "report" a source that matches is kept, and the rule ids are recorded."""
@@ -65,7 +68,7 @@ class QuarantinePolicy(Table):
     """A screened source whose risk_score is this or more is quarantined."""
     sensitivity: Literal["low", "medium", "high"] = "medium"
     """How readily the scorer raises an alarm. With "high", a quoted or negated phrase counts too."""
-    disabled_rules: Annotated[list[Annotated[str, AfterValidator(_built_in_name)]], Unordered] = []
+    disabled_rules: Annotated[list[Annotated[str, AfterValidator(_built_in_name)]], Unordered] = Field(default=[])
     """Built-in rules that are turned off, by id or by family."""
-    rules: Annotated[list[OwnRule], AfterValidator(_by_id)] = []
+    rules: Annotated[list[OwnRule], AfterValidator(_by_id)] = Field(default=[])
     """The operator's own rules."""

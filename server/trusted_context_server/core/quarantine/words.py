@@ -12,10 +12,7 @@ BITS = 18
 PADDING = b" " + b"\xff " * WINDOW
 """Words that no text holds and that weigh nothing, so that no window covers two texts."""
 
-_WORD_BYTES = bytes(
-    byte if byte >= 0x80 or chr(byte).isalpha() or byte == ord("_") else ord("0") if chr(byte).isdigit() else 0
-    for byte in range(256)
-)
+_WORD_BYTES = bytes(byte if byte >= 0x80 or chr(byte).isalpha() or byte == ord("_") else 0 for byte in range(256))
 _PREFIXES = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
 _WORD_MIX, _PAIR_MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _SHIFT = np.uint64(64 - BITS)
@@ -62,7 +59,7 @@ def window_scores(words: Words, weights: NDArray[np.int8]) -> NDArray[np.int32]:
     each = weights.take(words.singles).astype(np.int32)
     each += weights.take(words.pairs)
     each += weights.take(words.marks)
-    totals = each.cumsum(dtype=np.int32)
+    totals: NDArray[np.int32] = each.cumsum(dtype=np.int32)
     return totals[WINDOW:] - totals[:-WINDOW]
 
 
