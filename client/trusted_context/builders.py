@@ -1,6 +1,7 @@
 """Requests written with plain Python values."""
 
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, TypedDict, TypeVar, Unpack
@@ -9,7 +10,7 @@ from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from trusted_context.errors import invalid
-from trusted_context.v1.compiler_pb2 import CompileRequest, ContextSource, TrustLevel
+from trusted_context.v1.compiler_pb2 import CompileRequest, ContextSource, Conversation, Format, TrustLevel
 
 Trust = str | int
 """`"trusted"`, `"internal"`, `"user"`, `"untrusted"`, or a value of TrustLevel."""
@@ -45,6 +46,10 @@ class RequestFields(TypedDict, total=False):
     as_of: datetime | None
     tenant: str
     task_trust: Trust | None
+    conversation: Conversation | None
+    tool_names: Sequence[str] | None
+    prior_trust: Trust | None
+    placeholder_key: str
 
 
 def build_request(**values: Unpack[RequestFields]) -> CompileRequest:
@@ -63,6 +68,38 @@ def build_request(**values: Unpack[RequestFields]) -> CompileRequest:
     return request
 
 
+def build_conversation(format: str | int, messages: Iterable[Any], tools: Iterable[Any] | None = None) -> Conversation:
+    """From the lists that the provider's SDK takes. They may hold the SDK's own objects."""
+    if isinstance(format, str):
+        try:
+            format = Format.Value("FORMAT_" + format.upper().replace("-", "_").removeprefix("FORMAT_"))
+        except ValueError:
+            raise invalid(
+                "conversation.format", "must be openai_chat, openai_responses or anthropic_messages"
+            ) from None
+    fields = {"messages_json": _as_json(messages, "messages_json"), "tools_json": _as_json(tools or (), "tools_json")}
+    return _filled(Conversation(), {"format": format, **fields}, "conversation.")
+
+
+def _as_json(items: Iterable[Any], field: str) -> str:
+    try:
+        if not isinstance(items, str | bytes | Mapping):
+            return json.dumps(list(items), default=_plain, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    except (TypeError, ValueError, RecursionError):
+        pass
+    raise invalid(f"conversation.{field}", "must be a list of JSON values or of the SDK's objects")
+
+
+def _plain(item: Any) -> object:
+    if hasattr(item, "model_dump"):
+        # As the SDKs send their own objects back, less the nulls that their request types do not allow.
+        hidden = getattr(item, "__api_exclude__", None)
+        return item.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True, exclude=hidden)
+    if isinstance(item, Mapping):
+        return dict(item)
+    raise TypeError
+
+
 def _filled(message: _M, values: Mapping[str, Any], prefix: str) -> _M:
     for name, value in values.items():
         path = prefix + name
@@ -71,6 +108,8 @@ def _filled(message: _M, values: Mapping[str, Any], prefix: str) -> _M:
         if value is None:
             continue
         try:
+            if name == "tool_names" and isinstance(value, str):
+                raise invalid(path, "must be a list of names")
             if isinstance(value, datetime):
                 value = _timestamp(value, path)
             elif isinstance(value, str | bool) and name.endswith("trust"):  # Older protobuf takes True for trusted.

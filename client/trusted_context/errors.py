@@ -111,3 +111,21 @@ def from_rpc_error(error: grpc.RpcError) -> TrustedContextError:
             except DecodeError:
                 break
     return from_status(status_pb2.Status(code=error.code().value[0], message=error.details()))
+
+
+class ToolCallStopped(TrustedContextError):
+    """A tool call that must not run. The message holds none of its arguments, so it can be shown to the model."""
+
+    code = grpc.StatusCode.PERMISSION_DENIED
+
+
+class ToolDenied(ToolCallStopped):
+    """Its verdict is to deny, or it has none."""
+
+
+class ConfirmationRequired(ToolCallStopped):
+    """It may run only if a person agrees."""
+
+
+class PlaceholderRefused(ToolCallStopped):
+    """Its arguments hold a placeholder that this tool may not be given back, or that is unknown."""

@@ -10,7 +10,14 @@ from trusted_context.v1.compiler_pb2 import CompileRequest, CompileResponse
 from trusted_context_server.codec.request import decode_request
 from trusted_context_server.codec.response import encode_response
 from trusted_context_server.codec.status import status_of
-from trusted_context_server.core.errors import InvalidRequest, Refusal, RequestTooLarge, TooManySources, Violation
+from trusted_context_server.core.errors import (
+    InvalidRequest,
+    Refusal,
+    RequestTooLarge,
+    TooManyMessages,
+    TooManySources,
+    Violation,
+)
 from trusted_context_server.core.model import Check, Limits, never_stop
 from trusted_context_server.core.pipeline import Call, compile_context
 from trusted_context_server.core.rulebook import Rulebook
@@ -58,6 +65,8 @@ class Compiler:
         """For this package's transports: the size in bytes is theirs to check, and errors are the core's own."""
         if len(message.sources) > self.limits.max_sources:
             raise TooManySources(self.limits.max_sources)
+        if len(message.tool_names) > self.limits.max_messages:
+            raise TooManyMessages(self.limits.max_messages)
         request, faults = decode_request(message, check)
         rules = self.rulebooks.get(message.profile or "default")
         if rules is None:

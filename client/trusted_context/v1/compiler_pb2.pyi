@@ -45,6 +45,22 @@ class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REASON_SAME_CONTENT: _ClassVar[Reason]
     REASON_NEWER_VERSION: _ClassVar[Reason]
     REASON_OTHER_TENANT: _ClassVar[Reason]
+    REASON_HISTORY_SHARE: _ClassVar[Reason]
+    REASON_INSTRUCTIONS: _ClassVar[Reason]
+
+class Format(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    FORMAT_UNSPECIFIED: _ClassVar[Format]
+    FORMAT_OPENAI_CHAT: _ClassVar[Format]
+    FORMAT_OPENAI_RESPONSES: _ClassVar[Format]
+    FORMAT_ANTHROPIC_MESSAGES: _ClassVar[Format]
+
+class Verdict(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    VERDICT_UNSPECIFIED: _ClassVar[Verdict]
+    VERDICT_ALLOW: _ClassVar[Verdict]
+    VERDICT_CONFIRM: _ClassVar[Verdict]
+    VERDICT_DENY: _ClassVar[Verdict]
 
 class HashAlgorithm(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -65,6 +81,8 @@ class ErrorReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ERROR_REASON_OVERLOADED: _ClassVar[ErrorReason]
     ERROR_REASON_DRAINING: _ClassVar[ErrorReason]
     ERROR_REASON_INTERNAL: _ClassVar[ErrorReason]
+    ERROR_REASON_CONVERSATION_DOES_NOT_FIT: _ClassVar[ErrorReason]
+    ERROR_REASON_TOO_MANY_MESSAGES: _ClassVar[ErrorReason]
 TRUST_LEVEL_UNSPECIFIED: TrustLevel
 TRUST_LEVEL_TRUSTED: TrustLevel
 TRUST_LEVEL_INTERNAL: TrustLevel
@@ -95,6 +113,16 @@ REASON_RISK_SCORE: Reason
 REASON_SAME_CONTENT: Reason
 REASON_NEWER_VERSION: Reason
 REASON_OTHER_TENANT: Reason
+REASON_HISTORY_SHARE: Reason
+REASON_INSTRUCTIONS: Reason
+FORMAT_UNSPECIFIED: Format
+FORMAT_OPENAI_CHAT: Format
+FORMAT_OPENAI_RESPONSES: Format
+FORMAT_ANTHROPIC_MESSAGES: Format
+VERDICT_UNSPECIFIED: Verdict
+VERDICT_ALLOW: Verdict
+VERDICT_CONFIRM: Verdict
+VERDICT_DENY: Verdict
 HASH_ALGORITHM_UNSPECIFIED: HashAlgorithm
 HASH_ALGORITHM_SHA256: HashAlgorithm
 HASH_ALGORITHM_HMAC_SHA256: HashAlgorithm
@@ -109,9 +137,11 @@ ERROR_REASON_TOO_MANY_SOURCES: ErrorReason
 ERROR_REASON_OVERLOADED: ErrorReason
 ERROR_REASON_DRAINING: ErrorReason
 ERROR_REASON_INTERNAL: ErrorReason
+ERROR_REASON_CONVERSATION_DOES_NOT_FIT: ErrorReason
+ERROR_REASON_TOO_MANY_MESSAGES: ErrorReason
 
 class CompileRequest(_message.Message):
-    __slots__ = ("system_instructions", "task", "sources", "profile", "max_tokens", "as_of", "tenant", "task_trust")
+    __slots__ = ("system_instructions", "task", "sources", "profile", "max_tokens", "as_of", "tenant", "task_trust", "conversation", "tool_names", "prior_trust", "placeholder_key")
     SYSTEM_INSTRUCTIONS_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
     SOURCES_FIELD_NUMBER: _ClassVar[int]
@@ -120,6 +150,10 @@ class CompileRequest(_message.Message):
     AS_OF_FIELD_NUMBER: _ClassVar[int]
     TENANT_FIELD_NUMBER: _ClassVar[int]
     TASK_TRUST_FIELD_NUMBER: _ClassVar[int]
+    CONVERSATION_FIELD_NUMBER: _ClassVar[int]
+    TOOL_NAMES_FIELD_NUMBER: _ClassVar[int]
+    PRIOR_TRUST_FIELD_NUMBER: _ClassVar[int]
+    PLACEHOLDER_KEY_FIELD_NUMBER: _ClassVar[int]
     system_instructions: str
     task: str
     sources: _containers.RepeatedCompositeFieldContainer[ContextSource]
@@ -128,7 +162,21 @@ class CompileRequest(_message.Message):
     as_of: _timestamp_pb2.Timestamp
     tenant: str
     task_trust: TrustLevel
-    def __init__(self, system_instructions: _Optional[str] = ..., task: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[ContextSource, _Mapping]]] = ..., profile: _Optional[str] = ..., max_tokens: _Optional[int] = ..., as_of: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., tenant: _Optional[str] = ..., task_trust: _Optional[_Union[TrustLevel, str]] = ...) -> None: ...
+    conversation: Conversation
+    tool_names: _containers.RepeatedScalarFieldContainer[str]
+    prior_trust: TrustLevel
+    placeholder_key: str
+    def __init__(self, system_instructions: _Optional[str] = ..., task: _Optional[str] = ..., sources: _Optional[_Iterable[_Union[ContextSource, _Mapping]]] = ..., profile: _Optional[str] = ..., max_tokens: _Optional[int] = ..., as_of: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., tenant: _Optional[str] = ..., task_trust: _Optional[_Union[TrustLevel, str]] = ..., conversation: _Optional[_Union[Conversation, _Mapping]] = ..., tool_names: _Optional[_Iterable[str]] = ..., prior_trust: _Optional[_Union[TrustLevel, str]] = ..., placeholder_key: _Optional[str] = ...) -> None: ...
+
+class Conversation(_message.Message):
+    __slots__ = ("format", "messages_json", "tools_json")
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    MESSAGES_JSON_FIELD_NUMBER: _ClassVar[int]
+    TOOLS_JSON_FIELD_NUMBER: _ClassVar[int]
+    format: Format
+    messages_json: str
+    tools_json: str
+    def __init__(self, format: _Optional[_Union[Format, str]] = ..., messages_json: _Optional[str] = ..., tools_json: _Optional[str] = ...) -> None: ...
 
 class ContextSource(_message.Message):
     __slots__ = ("id", "kind", "content", "trust", "priority", "retrieved_at", "required", "valid_from", "valid_until", "document_id", "version", "tenant", "risk_score")
@@ -161,21 +209,30 @@ class ContextSource(_message.Message):
     def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., content: _Optional[str] = ..., trust: _Optional[_Union[TrustLevel, str]] = ..., priority: _Optional[int] = ..., retrieved_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., required: bool = ..., valid_from: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., valid_until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., document_id: _Optional[str] = ..., version: _Optional[int] = ..., tenant: _Optional[str] = ..., risk_score: _Optional[float] = ...) -> None: ...
 
 class CompileResponse(_message.Message):
-    __slots__ = ("context", "token_count", "fingerprint", "cache_key", "manifest")
+    __slots__ = ("context", "token_count", "fingerprint", "cache_key", "manifest", "placeholders")
+    class PlaceholdersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     TOKEN_COUNT_FIELD_NUMBER: _ClassVar[int]
     FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     CACHE_KEY_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_FIELD_NUMBER: _ClassVar[int]
+    PLACEHOLDERS_FIELD_NUMBER: _ClassVar[int]
     context: str
     token_count: int
     fingerprint: str
     cache_key: str
     manifest: Manifest
-    def __init__(self, context: _Optional[str] = ..., token_count: _Optional[int] = ..., fingerprint: _Optional[str] = ..., cache_key: _Optional[str] = ..., manifest: _Optional[_Union[Manifest, _Mapping]] = ...) -> None: ...
+    placeholders: _containers.ScalarMap[str, str]
+    def __init__(self, context: _Optional[str] = ..., token_count: _Optional[int] = ..., fingerprint: _Optional[str] = ..., cache_key: _Optional[str] = ..., manifest: _Optional[_Union[Manifest, _Mapping]] = ..., placeholders: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Manifest(_message.Message):
-    __slots__ = ("entries", "profile", "policy_digest", "compiler_version", "tokenizer", "tokens_exact", "max_tokens", "evaluated_at", "lowest_trust", "request_digest", "hash_algorithm", "instructions_hash", "instructions_tokens", "task_hash", "task_tokens", "task_redactions", "budget")
+    __slots__ = ("entries", "profile", "policy_digest", "compiler_version", "tokenizer", "tokens_exact", "max_tokens", "evaluated_at", "lowest_trust", "request_digest", "hash_algorithm", "instructions_hash", "instructions_tokens", "task_hash", "task_tokens", "task_redactions", "budget", "messages", "tools")
     class TaskRedactionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -200,6 +257,8 @@ class Manifest(_message.Message):
     TASK_TOKENS_FIELD_NUMBER: _ClassVar[int]
     TASK_REDACTIONS_FIELD_NUMBER: _ClassVar[int]
     BUDGET_FIELD_NUMBER: _ClassVar[int]
+    MESSAGES_FIELD_NUMBER: _ClassVar[int]
+    TOOLS_FIELD_NUMBER: _ClassVar[int]
     entries: _containers.RepeatedCompositeFieldContainer[ManifestEntry]
     profile: str
     policy_digest: str
@@ -217,23 +276,78 @@ class Manifest(_message.Message):
     task_tokens: int
     task_redactions: _containers.ScalarMap[str, int]
     budget: Budget
-    def __init__(self, entries: _Optional[_Iterable[_Union[ManifestEntry, _Mapping]]] = ..., profile: _Optional[str] = ..., policy_digest: _Optional[str] = ..., compiler_version: _Optional[str] = ..., tokenizer: _Optional[str] = ..., tokens_exact: bool = ..., max_tokens: _Optional[int] = ..., evaluated_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., lowest_trust: _Optional[_Union[TrustLevel, str]] = ..., request_digest: _Optional[str] = ..., hash_algorithm: _Optional[_Union[HashAlgorithm, str]] = ..., instructions_hash: _Optional[str] = ..., instructions_tokens: _Optional[int] = ..., task_hash: _Optional[str] = ..., task_tokens: _Optional[int] = ..., task_redactions: _Optional[_Mapping[str, int]] = ..., budget: _Optional[_Union[Budget, _Mapping]] = ...) -> None: ...
+    messages: _containers.RepeatedCompositeFieldContainer[MessageEntry]
+    tools: _containers.RepeatedCompositeFieldContainer[ToolVerdict]
+    def __init__(self, entries: _Optional[_Iterable[_Union[ManifestEntry, _Mapping]]] = ..., profile: _Optional[str] = ..., policy_digest: _Optional[str] = ..., compiler_version: _Optional[str] = ..., tokenizer: _Optional[str] = ..., tokens_exact: bool = ..., max_tokens: _Optional[int] = ..., evaluated_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., lowest_trust: _Optional[_Union[TrustLevel, str]] = ..., request_digest: _Optional[str] = ..., hash_algorithm: _Optional[_Union[HashAlgorithm, str]] = ..., instructions_hash: _Optional[str] = ..., instructions_tokens: _Optional[int] = ..., task_hash: _Optional[str] = ..., task_tokens: _Optional[int] = ..., task_redactions: _Optional[_Mapping[str, int]] = ..., budget: _Optional[_Union[Budget, _Mapping]] = ..., messages: _Optional[_Iterable[_Union[MessageEntry, _Mapping]]] = ..., tools: _Optional[_Iterable[_Union[ToolVerdict, _Mapping]]] = ...) -> None: ...
+
+class MessageEntry(_message.Message):
+    __slots__ = ("index", "role", "trust", "decision", "reason", "detail", "included_tokens", "redaction_count", "redactions", "rule_ids", "content_hash", "matches", "unscanned")
+    class RedactionsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    TRUST_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    DETAIL_FIELD_NUMBER: _ClassVar[int]
+    INCLUDED_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    REDACTION_COUNT_FIELD_NUMBER: _ClassVar[int]
+    REDACTIONS_FIELD_NUMBER: _ClassVar[int]
+    RULE_IDS_FIELD_NUMBER: _ClassVar[int]
+    CONTENT_HASH_FIELD_NUMBER: _ClassVar[int]
+    MATCHES_FIELD_NUMBER: _ClassVar[int]
+    UNSCANNED_FIELD_NUMBER: _ClassVar[int]
+    index: int
+    role: str
+    trust: TrustLevel
+    decision: Decision
+    reason: Reason
+    detail: str
+    included_tokens: int
+    redaction_count: int
+    redactions: _containers.ScalarMap[str, int]
+    rule_ids: _containers.RepeatedScalarFieldContainer[str]
+    content_hash: str
+    matches: _containers.RepeatedCompositeFieldContainer[RuleMatch]
+    unscanned: bool
+    def __init__(self, index: _Optional[int] = ..., role: _Optional[str] = ..., trust: _Optional[_Union[TrustLevel, str]] = ..., decision: _Optional[_Union[Decision, str]] = ..., reason: _Optional[_Union[Reason, str]] = ..., detail: _Optional[str] = ..., included_tokens: _Optional[int] = ..., redaction_count: _Optional[int] = ..., redactions: _Optional[_Mapping[str, int]] = ..., rule_ids: _Optional[_Iterable[str]] = ..., content_hash: _Optional[str] = ..., matches: _Optional[_Iterable[_Union[RuleMatch, _Mapping]]] = ..., unscanned: bool = ...) -> None: ...
+
+class ToolVerdict(_message.Message):
+    __slots__ = ("name", "verdict", "min_trust", "restore")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VERDICT_FIELD_NUMBER: _ClassVar[int]
+    MIN_TRUST_FIELD_NUMBER: _ClassVar[int]
+    RESTORE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    verdict: Verdict
+    min_trust: TrustLevel
+    restore: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., verdict: _Optional[_Union[Verdict, str]] = ..., min_trust: _Optional[_Union[TrustLevel, str]] = ..., restore: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Budget(_message.Message):
-    __slots__ = ("instructions", "trusted", "internal", "user", "untrusted", "unused")
+    __slots__ = ("instructions", "trusted", "internal", "user", "untrusted", "unused", "tools", "history")
     INSTRUCTIONS_FIELD_NUMBER: _ClassVar[int]
     TRUSTED_FIELD_NUMBER: _ClassVar[int]
     INTERNAL_FIELD_NUMBER: _ClassVar[int]
     USER_FIELD_NUMBER: _ClassVar[int]
     UNTRUSTED_FIELD_NUMBER: _ClassVar[int]
     UNUSED_FIELD_NUMBER: _ClassVar[int]
+    TOOLS_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_FIELD_NUMBER: _ClassVar[int]
     instructions: int
     trusted: int
     internal: int
     user: int
     untrusted: int
     unused: int
-    def __init__(self, instructions: _Optional[int] = ..., trusted: _Optional[int] = ..., internal: _Optional[int] = ..., user: _Optional[int] = ..., untrusted: _Optional[int] = ..., unused: _Optional[int] = ...) -> None: ...
+    tools: int
+    history: int
+    def __init__(self, instructions: _Optional[int] = ..., trusted: _Optional[int] = ..., internal: _Optional[int] = ..., user: _Optional[int] = ..., untrusted: _Optional[int] = ..., unused: _Optional[int] = ..., tools: _Optional[int] = ..., history: _Optional[int] = ...) -> None: ...
 
 class ManifestEntry(_message.Message):
     __slots__ = ("source_id", "kind", "trust", "decision", "reason", "detail", "included_tokens", "redaction_count", "redactions", "rule_ids", "content_hash", "content_bytes", "effective_priority", "related_source_id", "rendered_id", "matches")

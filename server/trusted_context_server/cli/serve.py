@@ -22,6 +22,9 @@ def run(
     max_sources: Annotated[
         int, setting("max-sources", "The most sources in a request.", min=1)
     ] = _DEFAULT.limits.max_sources,
+    max_messages: Annotated[
+        int, setting("max-messages", "The most messages, and the most tools, in a request.", min=1)
+    ] = _DEFAULT.limits.max_messages,
     max_json_depth: Annotated[
         int, setting("max-json-depth", "Content nested deeper is plain text.", min=1, max=127)
     ] = _DEFAULT.limits.max_json_depth,
@@ -52,7 +55,7 @@ def run(
         listen=listen,
         policy=policy,
         hash_key=hash_key(hash_key_file),
-        limits=Limits(max_request_bytes, max_sources, max_json_depth),
+        limits=Limits(max_request_bytes, max_sources, max_json_depth, max_messages),
         max_pending_calls=max_pending_calls,
         max_pending_bytes=max_pending_bytes,
         drain_delay=drain_delay,

@@ -32,6 +32,17 @@ def decisions(response: CompileResponse) -> str:
         )
         for entry in manifest.entries
     ]
+    rows += [
+        (
+            f"message {entry.index} ({entry.role})",
+            label(TrustLevel, entry.trust),
+            label(Decision, entry.decision),
+            entry.included_tokens,
+            counts(entry.redactions),
+            entry.detail,
+        )
+        for entry in manifest.messages
+    ]
     summary = f"{response.token_count} of {manifest.max_tokens} tokens ({manifest.tokenizer})"
     header = ("SOURCE", "TRUST", "DECISION", "TOKENS", "REDACTED", "WHY")
     return f"{table(header, rows)}\n\n{inert(summary)}, fingerprint {inert(response.fingerprint)}"

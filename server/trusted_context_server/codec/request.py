@@ -4,10 +4,12 @@ from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 from google.protobuf.unknown_fields import UnknownFieldSet
 
+from trusted_context.v1 import compiler_pb2
 from trusted_context.v1.compiler_pb2 import CompileRequest, ContextSource
+from trusted_context_server.core.conversation.formats import FORMATS
 from trusted_context_server.core.durations import SECOND
 from trusted_context_server.core.errors import Violation
-from trusted_context_server.core.model import Check, Request, Source, Trust
+from trusted_context_server.core.model import Check, Conversation, Request, Source, Trust
 
 _TRUSTS = {trust.value: trust for trust in Trust}
 _YEARS_1_TO_9999 = range(-62_135_596_800, 253_402_300_800)
@@ -31,6 +33,10 @@ def decode_request(message: CompileRequest, check: Check) -> tuple[Request, list
         as_of=reader.time(message, "as_of"),
         tenant=message.tenant,
         task_trust=reader.trust(message.task_trust, "task_trust") if message.task_trust else Trust.USER,
+        conversation=reader.conversation(message.conversation) if message.HasField("conversation") else None,
+        tool_names=tuple(message.tool_names),
+        prior_trust=reader.trust(message.prior_trust, "prior_trust") if message.prior_trust else None,
+        placeholder_key=message.placeholder_key.encode(),
     )
     return request, reader.violations
 
@@ -70,6 +76,12 @@ class _Reader:
             tenant=source.tenant,
             risk_score=source.risk_score if source.HasField("risk_score") else None,
         )
+
+    def conversation(self, given: compiler_pb2.Conversation) -> Conversation:
+        self.refuse_unknown(given, "conversation")
+        if given.format not in FORMATS:
+            self.fault("conversation.format", "must be FORMAT_OPENAI_CHAT, _OPENAI_RESPONSES or _ANTHROPIC_MESSAGES")
+        return Conversation(given.format, given.messages_json.encode(), given.tools_json.encode())
 
     def trust(self, number: int, field: str) -> Trust:
         if number not in _TRUSTS:

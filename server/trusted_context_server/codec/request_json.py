@@ -85,6 +85,8 @@ class _Reader:
             target.FromNanoseconds(_nanoseconds(value))
         elif isinstance(target, Message):
             self.fill(target, value, place)
+        elif field.name.endswith("_json") and type(value) is list:
+            raise _Fault("must be a string that holds the JSON array")
         elif not field.is_repeated:
             setattr(message, field.name, _scalar(field, value))
         elif type(value) is not list:

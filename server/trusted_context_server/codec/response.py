@@ -3,7 +3,7 @@
 from typing import Any
 
 from trusted_context.v1 import compiler_pb2 as pb
-from trusted_context_server.core.model import Check, Entry, Result
+from trusted_context_server.core.model import Check, Entry, MessageEntry, Result
 from trusted_context_server.core.version import VERSION
 
 
@@ -25,6 +25,7 @@ def encode_response(result: Result, check: Check) -> pb.CompileResponse:
         "task_tokens": manifest.task_tokens,
         "task_redactions": manifest.task_redactions,
         "budget": dict(manifest.budget),
+        "tools": [tool._asdict() for tool in manifest.tools],
     }
     response = pb.CompileResponse(
         context=result.context,  # type: ignore[arg-type]  # Protobuf takes UTF-8 for a string as it is.
@@ -32,22 +33,41 @@ def encode_response(result: Result, check: Check) -> pb.CompileResponse:
         fingerprint=result.fingerprint,
         cache_key=result.cache_key,
         manifest=fields,
+        placeholders=result.placeholders,
     )
     response.manifest.evaluated_at.FromNanoseconds(manifest.evaluated_at)
     entries = response.manifest.entries
     for entry in manifest.entries:
         check()
-        _fill(entries.add(), entry)
+        _fill_source(entries.add(), entry)
+    messages = response.manifest.messages
+    for message in manifest.messages:
+        check()
+        _fill_message(messages.add(), message)
     return response
 
 
-def _fill(message: Any, entry: Entry) -> None:
-    source, ruling = entry.source, entry.ruling
+def _fill_source(message: Any, entry: Entry) -> None:
+    source = entry.source
     message.source_id, message.kind, message.trust = source.id, source.kind, source.trust
-    message.decision, message.reason, message.detail = ruling.decision, ruling.reason, ruling.detail
-    message.related_source_id, message.rendered_id = ruling.related_id, entry.rendered_id
-    message.content_hash, message.content_bytes = entry.content_hash, entry.content_bytes
-    message.effective_priority, message.included_tokens = entry.priority, entry.tokens
+    message.related_source_id, message.rendered_id = entry.ruling.related_id, entry.rendered_id
+    message.content_bytes, message.effective_priority = entry.content_bytes, entry.priority
+    _fill_outcome(message, entry)
+
+
+def _fill_message(message: Any, entry: MessageEntry) -> None:
+    message.index, message.role, message.trust, message.unscanned = (
+        entry.position,
+        entry.role,
+        entry.trust,
+        entry.unscanned,
+    )
+    _fill_outcome(message, entry)
+
+
+def _fill_outcome(message: Any, entry: Entry | MessageEntry) -> None:
+    message.decision, message.reason, message.detail, _ = entry.ruling
+    message.content_hash, message.included_tokens = entry.content_hash, entry.tokens
     if entry.redactions:
         message.redactions.update(entry.redactions)
         message.redaction_count = sum(entry.redactions.values())

@@ -1,7 +1,8 @@
 """Gives each source its part of the budget, in rank order."""
 
+import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -65,6 +66,14 @@ class Allocator:
                 self.sanitizer.check()
                 run.allocation.rulings[source.id] = run.offer(source)
         return run.allocation
+
+    def required_tokens(self, sources: Sequence[Source]) -> int:
+        required = ranked([source for source in sources if source.required], self.profile)
+        if not required:
+            return 0
+        run = _Run(replace(self, budget=sys.maxsize), sources, 0)
+        run.place_required(required)
+        return self.tokenizer.tokens(run.allocation.spent)
 
 
 class _Run:
@@ -134,7 +143,7 @@ class _Run:
         return least
 
     def _limit(self, allowance: int, reason: Reason) -> str:
-        return _LIMITS[reason].format(allowance // self._tokenizer.scale)
+        return _LIMITS[reason].format(max(0, allowance) // self._tokenizer.scale)
 
     def _measure(self, wrapper: Wrapper, body: bytes, limit: int | None = None) -> int:
         return self._separator + self._tokenizer.cost(wrapper.around(body), self._check, limit)

@@ -1,11 +1,13 @@
 """Lays out a context as one text: instructions and task, then the sources that fit."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from trusted_context_server.core.allocate import Allocation, Allocator
 from trusted_context_server.core.errors import InstructionsTooLarge
-from trusted_context_server.core.model import Source
+from trusted_context_server.core.model import MessageEntry, Source, Trust
+from trusted_context_server.core.passage import Passage
 from trusted_context_server.core.render import SEPARATOR, instructions_section
 
 
@@ -15,10 +17,25 @@ class Assembly:
     token_count: int
     instruction_tokens: int
     allocation: Allocation
+    tool_tokens: int = 0
+    messages: tuple[MessageEntry, ...] = ()
+    history: tuple[Passage, ...] = ()
+    """The texts of the messages that are in the context."""
+
+    def passages(self) -> Iterator[Passage]:
+        yield from self.history
+        for place in self.allocation.placements:
+            yield from (place.wrapper.id, place.wrapper.kind, place.body)
+
+    def lowest_trust(self) -> Trust:
+        """Evicted messages count too: what they said lives on in what the model wrote after them."""
+        trusts = [message.trust for message in self.messages]
+        return max([Trust.TRUSTED, *trusts, *(place.source.trust for place in self.allocation.placements)])
 
     def spending(self, budget: int) -> dict[str, int]:
         """By the field names of the contract's Budget."""
         spent = Counter({"instructions": self.instruction_tokens, "unused": budget - self.token_count})
+        spent.update(tools=self.tool_tokens, history=sum(message.tokens for message in self.messages))
         for place in self.allocation.placements:
             spent[place.source.trust.label] += place.tokens
         return spent

@@ -48,4 +48,11 @@ def request_digest(request: Request, profile: str, hashes: Mapping[str, str], ha
         sources.append((s.id, s.kind, hashes[s.id], s.trust, s.priority, s.required, when, origin))
     texts = (hasher(request.system_instructions), hasher(request.task))
     settings = (profile, request.max_tokens, request.as_of, request.tenant, request.task_trust)
-    return hasher(canonical((texts, settings, sources)))
+    agent: dict[str, object] = {
+        "conversation": (given := request.conversation)
+        and (given.format, hasher(given.messages_json), hasher(given.tools_json)),
+        "tool_names": sorted(set(request.tool_names)),
+        "prior_trust": request.prior_trust,
+        "placeholder_key": request.placeholder_key and hasher(request.placeholder_key),
+    }
+    return hasher(canonical((texts, settings, sources, *(item for item in agent.items() if item[1]))))

@@ -79,6 +79,19 @@ class RequiredSourceDoesNotFit(Refusal):
         )
 
 
+class ConversationDoesNotFit(Refusal):
+    reason = "CONVERSATION_DOES_NOT_FIT"
+
+    def __init__(self, needed: int, allowed: int) -> None:
+        super().__init__(
+            f"The instructions, tools, required sources, latest user message and last exchange need {needed} tokens, "
+            f"{needed - allowed} more than the budget of {allowed}.",
+            tokens_needed=needed,
+            tokens_allowed=allowed,
+            shortfall=needed - allowed,
+        )
+
+
 class RequestTooLarge(Refusal):
     reason = "REQUEST_TOO_LARGE"
 
@@ -91,6 +104,15 @@ class TooManySources(Refusal):
 
     def __init__(self, limit: int) -> None:
         super().__init__(f"The request has more than the limit of {limit} sources (max_sources).", limit=limit)
+
+
+class TooManyMessages(Refusal):
+    reason = "TOO_MANY_MESSAGES"
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(
+            f"The request has more than the limit of {limit} messages or tools (max_messages).", limit=limit
+        )
 
 
 class DetectorFailed(Refusal):

@@ -4,14 +4,15 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trusted_context_server.core.model import Check
 from trusted_context_server.core.text import CHUNK
 
-DEEPEST = 127
-"""The most nesting that an outline can hold."""
+Array = NDArray[Any]
 _COMMA = 128
 _STRING_END = 128
 _SPACE = re.compile(rb"[ \t\r\n]*")
@@ -63,28 +64,42 @@ def masked_chunks(data: bytes, check: Check) -> Iterator[bytes]:
         yield chunk.replace(b'\\"', b"__")
 
 
-def structure(data: bytes, max_depth: int, check: Check) -> Outline | None:
-    """None when the text is nested deeper than allowed. It need not be valid."""
-    index = bytearray()
+def _levels(data: bytes, check: Check) -> Iterator[tuple[Array, Array, Array, Array]]:
+    """For each chunk: its bytes, whether each is inside a string, how it changes the depth, and the depth after it."""
     depth, in_string = 0, False
     for chunk in masked_chunks(data, check):
         codes = np.frombuffer(chunk, np.uint8)
-        quotes = codes == ord('"')
-        inside = np.logical_xor.accumulate(quotes) ^ in_string
+        inside = np.logical_xor.accumulate(codes == ord('"')) ^ in_string
         steps = _DEPTH_STEP.take(codes) * ~inside
         depths = steps.cumsum(dtype=np.int32) + depth
+        yield codes, inside, steps, depths
+        depth, in_string = int(depths[-1]), bool(inside[-1])
+
+
+def too_deep_at(data: bytes, max_depth: int, check: Check) -> int | None:
+    """The offset of the first bracket that is nested deeper than allowed. The text need not be valid."""
+    offset = 0
+    for codes, _, _, depths in _levels(data, check):
+        if depths.max() > max_depth:
+            return offset + int((depths > max_depth).argmax())
+        offset += len(codes)
+    return None
+
+
+def _structure(data: bytes, max_depth: int, check: Check) -> Outline | None:
+    index = bytearray()
+    for codes, inside, steps, depths in _levels(data, check):
         if depths.max() > max_depth:
             return None
-        commas = (codes == ord(",")) & ~inside
-        marks = (steps < 0) * (depths + 1) + commas * (depths + _COMMA) + (quotes & ~inside) * _STRING_END
+        commas, string_ends = (codes == ord(",")) & ~inside, (codes == ord('"')) & ~inside
+        marks = (steps < 0) * (depths + 1) + commas * (depths + _COMMA) + string_ends * _STRING_END
         index += marks.astype(np.uint8).tobytes()
-        depth, in_string = int(depths[-1]), bool(inside[-1])
     return Outline(data, index)
 
 
 def outline(data: bytes, max_depth: int, check: Check) -> Outline | None:
     """None unless the text is valid JSON, nested no deeper than allowed."""
-    if not may_be_json(data) or not (found := structure(data, max_depth, check)):
+    if not may_be_json(data) or not (found := _structure(data, max_depth, check)):
         return None
     try:
         # Latin-1 keeps one byte a character, and the hooks keep no values: only validity is wanted.

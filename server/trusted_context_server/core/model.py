@@ -1,8 +1,8 @@
 """The values that go into and come out of the compiler.
 
 Text that is scanned or rendered is UTF-8 bytes, because RE2, the hashes and the manifest's offsets all work on bytes.
-Times are nanoseconds since the Unix epoch. Enum numbers are those of the contract. What is made once for each source is a
-named tuple, which is as frozen as a dataclass and several times cheaper to make.
+Times are nanoseconds since the Unix epoch. Enum numbers are those of the contract. What is made once for each
+source is a named tuple, which is as frozen as a dataclass and several times cheaper to make.
 """
 
 from collections.abc import Callable, Mapping
@@ -64,6 +64,14 @@ class Reason(IntEnum):
     SAME_CONTENT = 13
     NEWER_VERSION = 14
     OTHER_TENANT = 15
+    HISTORY_SHARE = 16
+    INSTRUCTIONS = 17
+
+
+class Verdict(IntEnum):
+    ALLOW = 1
+    CONFIRM = 2
+    DENY = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +79,7 @@ class Limits:
     max_request_bytes: int = 16 * 1024 * 1024
     max_sources: int = 10_000
     max_json_depth: int = 100
+    max_messages: int = 10_000
 
 
 class Source(NamedTuple):
@@ -90,6 +99,13 @@ class Source(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
+class Conversation:
+    format: int
+    messages_json: bytes
+    tools_json: bytes = b""
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     system_instructions: bytes
     task: bytes
@@ -98,6 +114,10 @@ class Request:
     as_of: int | None = None
     tenant: str = ""
     task_trust: Trust = Trust.USER
+    conversation: Conversation | None = None
+    tool_names: tuple[str, ...] = ()
+    prior_trust: Trust | None = None
+    placeholder_key: bytes = b""
 
 
 class Ruling(NamedTuple):
@@ -128,6 +148,25 @@ class Entry(NamedTuple):
     rendered_id: str = ""
 
 
+class MessageEntry(NamedTuple):
+    position: int
+    role: str
+    trust: Trust
+    ruling: Ruling
+    content_hash: str
+    unscanned: bool
+    matches: tuple[RuleMatch, ...]
+    tokens: int = 0
+    redactions: Mapping[str, int] = MappingProxyType({})
+
+
+class ToolVerdict(NamedTuple):
+    name: str
+    verdict: Verdict
+    min_trust: Trust
+    restore: tuple[str, ...]
+
+
 @dataclass(frozen=True, slots=True)
 class Manifest:
     entries: tuple[Entry, ...]
@@ -146,6 +185,8 @@ class Manifest:
     task_tokens: int
     task_redactions: Mapping[str, int]
     budget: Mapping[str, int]
+    messages: tuple[MessageEntry, ...]
+    tools: tuple[ToolVerdict, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,3 +196,4 @@ class Result:
     fingerprint: str
     cache_key: str
     manifest: Manifest
+    placeholders: Mapping[str, str]

@@ -14,6 +14,8 @@ _STEP = 1 << 14
 class Placeholder(NamedTuple):
     text: bytes
     type: str
+    value: bytes = b""
+    """What it stands for, when it is keyed and no secret."""
 
 
 class Edit(NamedTuple):

@@ -5,14 +5,20 @@ from dataclasses import dataclass
 from trusted_context_server.core.allocate import Allocator
 from trusted_context_server.core.assemble import assemble
 from trusted_context_server.core.authorize import authorize
+from trusted_context_server.core.conversation.assemble import assemble_conversation
+from trusted_context_server.core.conversation.parse import Transcript, parse_conversation
+from trusted_context_server.core.conversation.prepare import Preparer
 from trusted_context_server.core.digests import Hasher, digest_of, request_digest
+from trusted_context_server.core.errors import InvalidRequest, Violation
 from trusted_context_server.core.freshness import find_stale
 from trusted_context_server.core.ledger import Ledger
-from trusted_context_server.core.model import Check, Limits, Manifest, Request, Result, never_stop
+from trusted_context_server.core.model import Check, Limits, Manifest, Request, Result, Trust, never_stop
 from trusted_context_server.core.passage import Passage, redaction_counts
 from trusted_context_server.core.quarantine.stage import find_matches, quarantine
+from trusted_context_server.core.redaction.placeholders import Placeholders, restorable
 from trusted_context_server.core.rulebook import Rulebook
 from trusted_context_server.core.sanitize import Sanitizer
+from trusted_context_server.core.sinks import verdicts
 from trusted_context_server.core.supersede import supersede
 from trusted_context_server.core.text import trimmed
 from trusted_context_server.core.version import VERSION
@@ -34,7 +40,11 @@ def compile_context(request: Request, rules: Rulebook, call: Call) -> Result:
     now = call.now if request.as_of is None else request.as_of
     budget = request.max_tokens or profile.max_tokens
     hasher = Hasher(call.hash_key, check)
-    sanitizer = Sanitizer(rules.redactor, call.limits.max_json_depth, check)
+    sanitizer = Sanitizer(
+        rules.redactor, Placeholders(request.placeholder_key, request.tenant), call.limits.max_json_depth, check
+    )
+    transcript = parse_conversation(request.conversation, call.limits, check) if request.conversation else None
+    instructions = _instructions(request, transcript)
     hashes = {source.id: hasher(source.content) for source in request.sources}
 
     ledger = Ledger(request.sources)
@@ -45,10 +55,15 @@ def compile_context(request: Request, rules: Rulebook, call: Call) -> Result:
     ledger.exclude(quarantine(matches, profile.quarantine))
     ledger.insist_on_required()
 
-    instructions = trimmed(request.system_instructions)
     task = _task(request.task, sanitizer, redact=profile.redaction.task)
-    assembly = assemble(instructions, task.data, ledger.live, Allocator(profile, tokenizer, sanitizer, hashes, budget))
-    placements = assembly.allocation.placements
+    allocator = Allocator(profile, tokenizer, sanitizer, hashes, budget)
+    if transcript:
+        preparer = Preparer(rules, sanitizer, hasher, request.prior_trust or Trust.UNTRUSTED)
+        assembly = assemble_conversation(transcript, instructions, task.data, ledger.live, allocator, preparer)
+    else:
+        assembly = assemble(instructions, task.data, ledger.live, allocator)
+    lowest_trust = max(request.task_trust, request.prior_trust or Trust.TRUSTED, assembly.lowest_trust())
+    tool_names = (*request.tool_names, *(transcript.tool_names if transcript else ()))
 
     fingerprint = Hasher(None, check)(assembly.context)
     manifest = Manifest(
@@ -56,10 +71,10 @@ def compile_context(request: Request, rules: Rulebook, call: Call) -> Result:
         profile=rules.name,
         policy_digest=rules.digest,
         tokenizer=profile.tokenizer,
-        tokens_exact=tokenizer.exact,
+        tokens_exact=tokenizer.exact and not transcript,
         max_tokens=budget,
         evaluated_at=now,
-        lowest_trust=max([request.task_trust, *(place.source.trust for place in placements)]),
+        lowest_trust=lowest_trust,
         request_digest=request_digest(request, rules.name, hashes, hasher),
         hashes_keyed=call.hash_key is not None,
         instructions_hash=hasher(request.system_instructions),
@@ -68,9 +83,24 @@ def compile_context(request: Request, rules: Rulebook, call: Call) -> Result:
         task_tokens=tokenizer.count(task.data, check),
         task_redactions=redaction_counts(task),
         budget=assembly.spending(budget),
+        messages=assembly.messages,
+        tools=verdicts(tool_names, lowest_trust, profile, check),
     )
     cache_key = digest_of([fingerprint, rules.digest, VERSION, profile.tokenizer, profile.model, request.tenant])
-    return Result(assembly.context, assembly.token_count, fingerprint, cache_key, manifest)
+    values = restorable((task, *assembly.passages())) if profile.redaction.reversible else {}
+    return Result(assembly.context, assembly.token_count, fingerprint, cache_key, manifest, values)
+
+
+def _instructions(request: Request, transcript: Transcript | None) -> bytes:
+    parts = (request.system_instructions, *(transcript.instructions if transcript else ()))
+    instructions = b"\n\n".join(filter(None, map(trimmed, parts)))
+    if not instructions:
+        raise InvalidRequest(
+            [Violation("system_instructions", "is required unless a system message leads the history")]
+        )
+    if transcript and not transcript.exchanges and not trimmed(request.task):
+        raise InvalidRequest([Violation("task", "is required when the conversation has no messages to answer")])
+    return instructions
 
 
 def _task(text: bytes, sanitizer: Sanitizer, *, redact: bool) -> Passage:

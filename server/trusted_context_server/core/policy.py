@@ -1,5 +1,6 @@
 """The settings of one profile, and what counts as a valid value for each."""
 
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
@@ -8,8 +9,9 @@ from pydantic import WithJsonSchema as Schema
 from trusted_context_server.core import durations
 from trusted_context_server.core.model import Source
 from trusted_context_server.core.quarantine.settings import QuarantinePolicy
+from trusted_context_server.core.redaction.detector import SECRET
 from trusted_context_server.core.redaction.settings import RedactionPolicy
-from trusted_context_server.core.table import Table
+from trusted_context_server.core.table import Table, Unordered
 
 _INT32_MAX = 2**31 - 1
 
@@ -66,6 +68,33 @@ class TrustPolicy(Table):
     """The most of the budget that sources of this level take together."""
 
 
+class HistoryPolicy(Table):
+    share: float = Field(default=0.75, gt=0, le=1)
+    """When not everything fits: history's part of what the tools and instructions leave."""
+    block: float = Field(default=0.75, gt=0, le=1)
+    """How much of that share is evicted at once. More keeps the prompt cache longer; less keeps more history."""
+    message_tokens: int = Field(default=4, ge=0, le=10_000)
+    """Overhead counted for each message, tool schema, call and result."""
+    image_tokens: int = Field(default=1600, ge=0, le=1_000_000)
+    """Counted for each image."""
+    file_tokens: int = Field(default=3000, ge=0, le=1_000_000)
+    """Counted for each file, recording or video."""
+
+
+class ToolPolicy(Table):
+    results: TrustName = "untrusted"
+    """The trust of what the tool returns."""
+    min_trust: TrustName = "user"
+    """The tool is allowed while everything that the model has read is at least this trusted."""
+    otherwise: Literal["confirm", "deny"] = "confirm"
+    """Its verdict when that is not so."""
+    restore: Annotated[list[str], Unordered] = Field(default_factory=list)
+    """The placeholder types that it may be given back."""
+
+
+_UNNAMED_TOOL = ToolPolicy()
+
+
 class Profile(Table):
     max_tokens: Tokens = 32_000
     """The budget of a request that names none."""
@@ -89,11 +118,18 @@ class Profile(Table):
     """Caps by trust level."""
     quarantine: QuarantinePolicy = QuarantinePolicy()
     redaction: RedactionPolicy = RedactionPolicy()
+    history: HistoryPolicy = HistoryPolicy()
+    tools: dict[str, ToolPolicy] = Field(default_factory=dict)
+    """By a tool's name, or a pattern such as "crm_*". An exact name wins, then the longest pattern."""
 
     @model_validator(mode="after")
     def _settle(self) -> Self:
         if self.max_tokens > self.max_tokens_limit:
             raise ValueError("max_tokens must not be above max_tokens_limit")
+        restorable = {*self.redaction.types, *(own.type for own in self.redaction.patterns)} - {SECRET}
+        for name, tool in self.tools.items():
+            if not restorable.issuperset(tool.restore):
+                raise ValueError(f"tools.{name}.restore may list only {', '.join(sorted(restorable))}")
         # From here on the tables hold effective values only, so that equal policies get equal digests.
         inherited = {"max_age": self.max_age, "max_source_tokens": self.max_source_tokens}
         for kind, given in list(self.kinds.items()):
@@ -110,6 +146,13 @@ class Profile(Table):
 
     def cap_of(self, kind: str) -> int:
         return self.kinds.get(kind, self).max_source_tokens
+
+    def tool_policy(self, name: str) -> ToolPolicy:
+        if name in self.tools:
+            return self.tools[name]
+        patterns = (pattern for pattern in self.tools if fnmatchcase(name, pattern))
+        best = min(patterns, key=lambda pattern: (-len(pattern), pattern), default=None)
+        return _UNNAMED_TOOL if best is None else self.tools[best]
 
     def caps_of(self, source: Source) -> TrustPolicy:
         return self.trust[source.trust.label]  # type: ignore[index]

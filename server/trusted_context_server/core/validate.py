@@ -8,14 +8,22 @@ from trusted_context_server.core.model import Check, Request, Source
 from trusted_context_server.core.text import is_blank
 
 MAX_NAME_CHARACTERS = 512
+SHORTEST_KEY = 16
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def violations(request: Request, max_tokens_limit: int, check: Check) -> Iterator[Violation]:
-    if is_blank(request.system_instructions, check):
-        yield Violation("system_instructions", "is required and must not be blank")
-    if is_blank(request.task, check):
-        yield Violation("task", "is required and must not be blank")
+    # A conversation may supply the instructions and stand in for the task; that is checked once it is parsed.
+    if request.conversation is None:
+        if is_blank(request.system_instructions, check):
+            yield Violation("system_instructions", "is required and must not be blank")
+        if is_blank(request.task, check):
+            yield Violation("task", "is required and must not be blank")
+    if 0 < len(request.placeholder_key) < SHORTEST_KEY:
+        yield Violation("placeholder_key", f"must have at least {SHORTEST_KEY} bytes")
+    for index, name in enumerate(request.tool_names):
+        if fault := name_fault(name):
+            yield Violation(f"tool_names[{index}]", fault)
     if request.max_tokens is not None and not 1 <= request.max_tokens <= max_tokens_limit:
         yield Violation("max_tokens", f"must be from 1 to {max_tokens_limit}, the profile's max_tokens_limit")
     first_with_id: dict[str, int] = {}

@@ -51,6 +51,8 @@ class RedactionPolicy(Table):
         default_factory=list
     )
     """Email addresses at these domains, and at their subdomains, are not redacted."""
+    reversible: bool = False
+    """Whether a response gives the values of its keyed placeholders. Never those of secrets."""
     task: bool = True
     """Whether the task is redacted."""
 

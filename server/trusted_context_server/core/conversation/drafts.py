@@ -1,0 +1,105 @@
+"""A message on its way into the context: its texts screened, sanitized and counted, and cut if need be."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from trusted_context_server.core.conversation.message import Json, Message, Slot, ToolResult
+from trusted_context_server.core.conversation.parse import compact_json
+from trusted_context_server.core.cutting.points import MARKER
+from trusted_context_server.core.cutting.shorten import shorten
+from trusted_context_server.core.model import Reason, RuleMatch, Trust
+from trusted_context_server.core.passage import Passage
+from trusted_context_server.core.sanitize import Sanitizer
+from trusted_context_server.core.tokens import Tokenizer
+
+NOTICE = "[QUARANTINED: this text was withheld because it looks like an attempt to instruct the assistant.]"
+_STUBS = {b"{": b'{"%s":true}' % MARKER, b"[": b'["%s"]' % MARKER}
+
+
+@dataclass(slots=True)
+class Text:
+    slot: Slot
+    passage: Passage
+    tokens: int
+    changed: bool
+    allowed: int = 0
+    """The most tokens that it may take. Less than `tokens` only for a tool result."""
+
+    def stub(self) -> bytes:
+        """What stands for it when there is no room for any of it."""
+        return _STUBS.get(self.passage.data[:1], MARKER)
+
+
+@dataclass(slots=True)
+class Draft:
+    message: Message
+    trust: Trust
+    content_hash: str
+    fixed_tokens: int
+    """Of all that is not a text."""
+    texts: list[Text] = field(default_factory=list)
+    result_texts: list[Text] = field(default_factory=list)
+    """Those of `texts` that may be shortened."""
+    matches: list[RuleMatch] = field(default_factory=list)
+    withheld: bool = False
+    cut_for: Reason | None = None
+
+    @property
+    def tokens(self) -> int:
+        """Until `finish`, an upper bound."""
+        return self.fixed_tokens + sum(text.allowed for text in self.texts)
+
+    def finish(self, tokenizer: Tokenizer, sanitizer: Sanitizer) -> None:
+        """Makes the cuts, and writes the texts into the message."""
+        check = sanitizer.check
+        for text in self.texts:
+            if text.allowed < text.tokens:
+                allowance = text.allowed * tokenizer.scale
+                cut = shorten(text.passage, allowance, lambda data: tokenizer.cost(data, check), tokenizer, sanitizer)
+                text.passage, text.changed = cut[0] if cut else Passage(text.stub()), True
+                text.allowed = text.tokens = tokenizer.count(text.passage.data, check)
+                self.cut_for = self.cut_for or Reason.SOURCE_CAP
+            if text.changed:
+                _write(text.slot, text.passage.data.decode())
+
+
+def read(slot: Slot) -> bytes:
+    value = slot.holder[slot.key]
+    return (value if isinstance(value, str) else compact_json(value)).encode()
+
+
+def _write(slot: Slot, text: str) -> None:
+    is_object = isinstance(slot.holder[slot.key], dict)
+    slot.holder[slot.key] = json.loads(text, object_pairs_hook=_with_distinct_keys) if is_object else text
+
+
+def _with_distinct_keys(members: list[tuple[str, Any]]) -> Json:
+    """Redaction can make two keys equal."""
+    result: Json = {}
+    for number, (key, value) in enumerate(members, 1):
+        result[f"{key}#{number}" if key in result else key] = value
+    return result
+
+
+def notice_slots(result: ToolResult) -> Iterator[Slot]:
+    """Puts the notice in place of the result, and gives the places where it stands."""
+    for slot in [result.whole] if result.whole else result.texts:
+        slot.holder[slot.key] = NOTICE
+        yield slot
+
+
+def least_tokens(text: Text, tokenizer: Tokenizer, sanitizer: Sanitizer) -> int:
+    return min(text.tokens, tokenizer.count(text.stub(), sanitizer.check))
+
+
+def share_out(texts: Sequence[Text], room: int, tokenizer: Tokenizer, sanitizer: Sanitizer) -> None:
+    """Holds the texts to `room`, as far as their stubs allow. Short ones stay whole; long ones get equal parts."""
+    least = [least_tokens(text, tokenizer, sanitizer) for text in texts]
+    room -= sum(least)
+    by_need = sorted(zip(texts, least, strict=True), key=lambda item: item[0].allowed - item[1])
+    for done, (text, floor) in enumerate(by_need):
+        extra = min(text.allowed - floor, max(0, room) // (len(texts) - done))
+        text.allowed = floor + extra
+        room -= extra

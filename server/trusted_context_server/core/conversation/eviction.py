@@ -1,0 +1,54 @@
+"""Chooses the history to keep.
+
+The places where a history may be cut lie a fixed number of tokens apart, counted from its beginning. They do not move
+as it grows, so the cut stays put for many turns and the provider's prompt cache goes on matching.
+"""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import accumulate
+
+from trusted_context_server.core.conversation.exchanges import Exchange
+from trusted_context_server.core.conversation.message import Speaker
+
+
+class Timeline:
+    def __init__(self, exchanges: Sequence[Exchange], tokens: Sequence[int]) -> None:
+        """`tokens` has the cost of each exchange."""
+        self._tokens = tokens
+        self._before = [0, *accumulate(tokens)]
+        self._turns = [index for index, exchange in enumerate(exchanges) if exchange.speaker is Speaker.HUMAN]
+        self._latest_human = [index for index, exchange in enumerate(exchanges) if exchange.has_human][-1:]
+        spoken = (index for index, exchange in enumerate(exchanges) if exchange.speaker is not Speaker.SYSTEM)
+        self._last = max(spoken, default=0)
+        self.total = self._before[-1]
+
+    def essential(self) -> list[int]:
+        """The latest human message and the last exchange."""
+        return self._from(self._last)
+
+    def within(self, limit: int, share: int, block: int) -> list[int]:
+        """The exchanges to keep for `limit` tokens, or the essential ones if they alone need more."""
+        for step in range(max(0, -((limit - self.total) // block)), self.total // block + 1):
+            cut = self._snapped(bisect_left(self._before, step * block), share)
+            if cut >= self._last:
+                break
+            if self.total - self._before[cut] + sum(self._tokens[index] for index in self._pinned(cut)) <= limit:
+                return self._from(cut)
+        return self.essential()
+
+    def _snapped(self, cut: int, share: int) -> int:
+        """A turn goes whole, unless it is the latest or could never be kept whole."""
+        turn = bisect_left(self._turns, cut)
+        if cut == 0 or turn == len(self._turns):
+            return cut
+        start, end = self._turns[turn - 1] if turn else 0, self._turns[turn]
+        return cut if turn and self._before[end] - self._before[start] > share else end
+
+    def _pinned(self, cut: int) -> list[int]:
+        """What stays from before the cut: the question of a turn that is split, and the latest human message."""
+        turn = bisect_left(self._turns, cut + 1)
+        return sorted({index for index in (*self._turns[max(0, turn - 1) : turn], *self._latest_human) if index < cut})
+
+    def _from(self, cut: int) -> list[int]:
+        return [*self._pinned(cut), *range(cut, len(self._tokens))]

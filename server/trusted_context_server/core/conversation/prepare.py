@@ -1,0 +1,105 @@
+"""Takes the messages of a history through quarantine and redaction, and counts them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from trusted_context_server.core.conversation.drafts import Draft, Text, notice_slots, read, share_out
+from trusted_context_server.core.conversation.message import Message, Slot, Speaker, ToolResult
+from trusted_context_server.core.conversation.parse import compact_json
+from trusted_context_server.core.digests import Hasher
+from trusted_context_server.core.model import RuleMatch, Trust
+from trusted_context_server.core.passage import Passage
+from trusted_context_server.core.rulebook import Rulebook
+from trusted_context_server.core.sanitize import Sanitizer
+
+_EMPTIED = b"[REMOVED]"
+_ENCRYPTED = ("encrypted_content", "encrypted_index", "data")
+_BYTES_AN_ENCRYPTED_TOKEN = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Preparer:
+    rules: Rulebook
+    sanitizer: Sanitizer
+    hasher: Hasher
+    model_trust: Trust
+    """What the model wrote is as weak as the weakest thing that it had read."""
+
+    def drafts(self, messages: Sequence[Message]) -> list[Draft]:
+        drafts = [self._draft(message) for message in messages]
+        withheld = self._screen(drafts)
+        cap = self.rules.profile.cap_of("tool_result")
+        for draft in drafts:
+            message = draft.message
+            draft.texts += (self._text(slot, slot.structured, message.speaker) for slot in message.texts)
+            for result in message.results:
+                slots = notice_slots(result) if id(result) in withheld else result.texts
+                texts = [self._text(slot, True, Speaker.TOOL) for slot in slots]
+                draft.texts += texts
+                if id(result) not in withheld:
+                    draft.result_texts += texts
+                    if sum(text.tokens for text in texts) > cap:
+                        share_out(texts, cap, self.rules.tokenizer, self.sanitizer)
+        return drafts
+
+    def _draft(self, message: Message) -> Draft:
+        history, check = self.rules.profile.history, self.sanitizer.check
+        own = {Speaker.HUMAN: Trust.USER, Speaker.MODEL: self.model_trust}.get(message.speaker, Trust.TRUSTED)
+        trust = Trust.UNTRUSTED if message.foreign else max([own, *map(self._trust_of, message.results)])
+        tokens = history.message_tokens * (1 + len(message.calls) + len(message.results))
+        tokens += history.image_tokens * message.images + history.file_tokens * message.files
+        tokens += sum(self.rules.tokenizer.count(call.name.encode(), check) for call in message.calls)
+        tokens += sum(self._sealed_tokens(message.sealed))
+        return Draft(message, trust, self.hasher(compact_json(message.value).encode()), tokens)
+
+    def _trust_of(self, result: ToolResult) -> Trust:
+        if result.call_id is None:
+            return Trust.UNTRUSTED
+        return Trust[self.rules.profile.tool_policy(result.tool).results.upper()]
+
+    def _sealed_tokens(self, value: Any, key: str = "") -> Iterator[int]:
+        if isinstance(value, dict):
+            if value.get("type") == "base64":
+                yield self.rules.profile.history.file_tokens
+            else:
+                yield from (tokens for name, item in value.items() for tokens in self._sealed_tokens(item, name))
+        elif isinstance(value, list):
+            yield from (tokens for item in value for tokens in self._sealed_tokens(item))
+        elif key in _ENCRYPTED and isinstance(value, str) and " " not in value:
+            yield len(value) // _BYTES_AN_ENCRYPTED_TOKEN
+        elif key not in ("signature", "type", "id") and value is not None:
+            yield self.rules.tokenizer.count(str(value).encode(), self.sanitizer.check)
+
+    def _screen(self, drafts: Sequence[Draft]) -> set[int]:
+        """Records the matches, puts the notice in place of a human's text, and gives the ids of results to withhold."""
+        policy = self.rules.profile.quarantine
+        screened: list[tuple[Draft, ToolResult]] = []
+        for draft in drafts:
+            message = draft.message
+            if message.speaker is Speaker.HUMAN and Trust.USER.label in policy.trust_levels:
+                screened.append((draft, ToolResult(None, message.texts)))
+            screened += ((draft, item) for item in message.results if self._trust_of(item).label in policy.trust_levels)
+        # The parts of a result are read as one text, so that an injection cannot hide by being split between them.
+        texts = [b"\n".join(map(read, result.texts)) for _, result in screened]
+        withheld = set()
+        for (draft, result), alarms in zip(
+            screened, self.rules.screen.inspect(texts, self.sanitizer.check), strict=True
+        ):
+            draft.matches += (RuleMatch(rule_id, "content", start, end) for rule_id, start, end in sorted(alarms))
+            if alarms and policy.mode == "enforce":
+                draft.withheld = True
+                if result.texts is draft.message.texts:
+                    draft.message.texts = list(notice_slots(result))
+                else:
+                    withheld.add(id(result))
+        return withheld
+
+    def _text(self, slot: Slot, keep_json: bool, speaker: Speaker) -> Text:
+        passage = original = Passage(read(slot))
+        if speaker is not Speaker.SYSTEM:
+            passage = self.sanitizer.content(passage, keep_json=keep_json or passage.data[:1] in b"{[")
+            if original.data and not passage.data:
+                passage = Passage(_EMPTIED)  # Providers refuse an empty text.
+        tokens = self.rules.tokenizer.count(passage.data, self.sanitizer.check)
+        return Text(slot, passage, tokens, passage is not original, tokens)
