@@ -110,7 +110,7 @@ def test_a_detector_that_cannot_finish_fails_the_call():
             return None  # What re2.Set gives when its automaton runs out of memory.
 
     compiler = Compiler()
-    compiler.rulebooks["default"].redactor._scanner._set = OutOfMemory()
+    compiler.rulebooks["default"].redactor._scanner._outer._set = OutOfMemory()
     with pytest.raises(InternalError, match="could not finish"):
         compiler.compile(request(source(content="ada@example.com")))
 

@@ -6,7 +6,8 @@ A phrase is an RE2 pattern for folded text, spelled in lower case with ordinary 
     ·       the rest of a word
     ~       up to three words, each with the space after it
     …       the rest of a clause, for languages that have no spaces or put the verb last
-    ⟦ ⟧     the phrase's key: a rare part, with no gap in it, that every match holds
+    ⟦ ⟧     the phrase's key: a rare part, with no gap in it, that every match holds; in the Latin script it
+            begins a word
 
 Only the keys are searched for in every text. A rule's phrases run where one of its keys occurs.
 """
@@ -31,6 +32,7 @@ _NOTATION = str.maketrans(
         "⟧": ")",
     }
 )
+_KEY_STARTS = dict.fromkeys(("en", "es", "pt", "fr", "it", "de", "tr", "vi", "send"), r"(?:\b|_)")
 _KEY = re.compile("⟦(.+?)⟧")
 
 
@@ -51,7 +53,10 @@ class Rule:
     @property
     def trigger(self) -> str:
         keys = (key for phrase in self.phrases for key in _KEY.findall(phrase))
-        return _spelled_out("|".join(dict.fromkeys(keys)))
+        alternatives = _spelled_out("|".join(dict.fromkeys(keys)))
+        # A key that may begin at any letter gives the scanner's automaton many times the states to build.
+        start = _KEY_STARTS.get(self.id.partition(".")[2], "")
+        return f"{start}(?:{alternatives})"
 
 
 def either(words: str) -> str:

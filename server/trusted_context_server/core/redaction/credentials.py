@@ -11,11 +11,13 @@ from trusted_context_server.core.redaction.detector import SECRET, Candidate, De
 
 _ALNUM = "[A-Za-z0-9]"
 _START = "(?:^|[^A-Za-z0-9])"
+_END = "(?:$|[^A-Za-z0-9])"
 
 
-def _shape(name: str, pattern: str, *examples: str) -> Detector:
+def _shape(name: str, pattern: str, *examples: str, gate: str = "") -> Detector:
+    finds = tuple(f"Use «{example}». Then 用«{example}»吧" for example in examples)
     return Detector(
-        name, SECRET, pattern, finds=tuple(f"Use «{example}». Then 用«{example}»吧" for example in examples)
+        name, SECRET, pattern, gates=(gate or pattern.removeprefix(_START).removesuffix(_END),), finds=finds
     )
 
 
@@ -46,7 +48,7 @@ _DASHES = "-" * 5
 DETECTORS = (
     _shape(
         "aws-key-id",
-        _word(r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}") + r"(?:$|[^A-Za-z0-9])",
+        _word(r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}") + _END,
         "AKIA{b32:16}",
         "ASIA{b32:16}",
     ),
@@ -65,6 +67,7 @@ DETECTORS = (
         r"[\w~.]{3}\dQ~[\w~.-]{30,}[\w~-]",
         "{alnum:3}{digit:1}Q~{b64url:31-34}",
         "abc1Q~{b64url:9}.~{alnum:22}",
+        gate=r"\dQ~",
     ),
     _shape(
         "github",

@@ -48,7 +48,7 @@ class Detector:
     confirm: Confirm = whole
     """The values in or around a candidate: none, one or several."""
     gates: tuple[str, ...] = ()
-    """Simple RE2 patterns that all match near any value. Where one does not, the detector is not run."""
+    """Simple RE2 patterns that all match at or near any value. Where one does not, the detector is not run."""
     finds: tuple[str, ...] = ()
     """Texts with each value between « and ». `{alnum:20}` stands for twenty random letters and digits."""
     spares: tuple[str, ...] = ()

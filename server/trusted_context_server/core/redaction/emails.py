@@ -43,6 +43,7 @@ DETECTORS = (
         "EMAIL",
         r"@(?:(?:[\w-]|[^\x00-\x7f])+\.)+(?:[A-Za-z]{2}|[^\x00-\x7f])",
         _address,
+        gates=("@[^ \t\n.]+\\.",),
         finds=(
             "Write to «ada.byron+news@mail.example.co.uk».",
             "'«sean.o'neil@example.ie»', «a@example.com»,«b@163.com»",

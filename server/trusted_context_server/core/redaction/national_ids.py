@@ -15,6 +15,7 @@ from stdnum.pl import pesel
 from trusted_context_server.core.redaction.detector import Candidate, Detector, whole_if
 from trusted_context_server.core.redaction.payments import passes_luhn
 from trusted_context_server.core.redaction.surroundings import (
+    SIX_DIGITS,
     WORD_END,
     WORD_START,
     Cue,
@@ -32,7 +33,7 @@ def _detectors(
     valid: Callable[[str], object],
     *,
     distinctive: str = "",
-    gate: str = "",
+    gates: tuple[str, ...] = (),
     ambiguous: str = "",
     cue: str = "",
     finds: tuple[str, ...],
@@ -46,7 +47,9 @@ def _detectors(
         return stands_alone(number) and bool(valid(compact)) and not is_something_else(number)
 
     if distinctive:
-        yield Detector(name, type_, rf"\b(?:{distinctive})\b", whole_if(holds), (gate,) if gate else (), finds, spares)
+        yield Detector(
+            name, type_, rf"\b(?:{distinctive})\b", whole_if(holds), gates or (SIX_DIGITS, distinctive), finds, spares
+        )
     if ambiguous:
         words = Cue(cue)
         confirm = whole_if(lambda number: words.marks(number) and holds(number))
@@ -91,7 +94,7 @@ DETECTORS = (
         "CN_RIC",
         mod_11_2.is_valid,
         distinctive=rf"{_PROVINCE}\d{{4}} ?(?:19|20)\d\d{_MONTH_DAY} ?\d{{3}}[\dXx]",
-        gate=r"\d{8} ?\d{3}",
+        gates=(SIX_DIGITS, r"\d{8} ?\d{3}"),
         finds=("证件«11010519491231002X»已核验",),
         spares=("110105194912310021",),
     ),
@@ -125,7 +128,7 @@ DETECTORS = (
         "IT_FISCAL_CODE",
         codicefiscale.is_valid,
         distinctive=r"(?i:[a-z]{3} ?[a-z]{3} ?\d\d[a-ehlmprst]\d[\dl-v] ?[a-z][\dl-v]{3} ?[a-z])",
-        gate=r"(?i)[a-z] ?\d\d[a-z]\d[\dl-v] ?[a-z][\dl-v]{3}",
+        gates=(r"(?i)\d\d[a-z]\d[\dl-v] ?[a-z][\dl-v]{3}",),
         finds=("«RCCMNL83S18D969H» e «rccmnl83s18d969h»",),
         spares=("RCCMNL83S18D969A",),
     ),

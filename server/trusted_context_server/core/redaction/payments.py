@@ -8,6 +8,7 @@ from stdnum import ean, iban, numdb
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import Candidate, Detector
 from trusted_context_server.core.redaction.surroundings import (
+    SIX_DIGITS,
     WORD_END,
     WORD_START,
     Cue,
@@ -102,7 +103,7 @@ DETECTORS = (
         "CARD",
         rf"\d{{4}}(?:{_GAP}?\d){{8,}}",
         _cards,
-        gates=(r"\d{4}[ .+-]*\d{4}",),
+        gates=(SIX_DIGITS, r"\d{4}[ .+-]*\d{4}[ .+-]*\d\d"),
         finds=(
             "Paid with «4111 1111 1111 1111» 09/29.",
             "2 «5500-0055-5555-5559» «4111 1111 1111 1111» 1225",
@@ -125,6 +126,7 @@ DETECTORS = (
         "IBAN",
         rf"(?:\b|_|IBAN)(?:{_COUNTRIES})\d\d",
         _iban,
+        gates=(r"(?:\b|_|IBAN)[A-Za-z]{2}\d\d[ .-]*[A-Za-z0-9]",),
         finds=(
             "Pay «DE89 3704 0044 0532 0130 00» by 5 May.",
             "«BE68 5390 0754 7034» then «gb82west12345698765432»",

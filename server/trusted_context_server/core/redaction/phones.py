@@ -32,11 +32,12 @@ _NOUNS = (
     r"传真|전화|휴대폰|핸드폰|연락처|هاتف|جوال|تلفن|טלפון|फ़ोन|फोन|मोबाइल|โทร|☎|📞"
 )
 _LEADS = (
-    rf"{WORD_START}(?:call|ring|dial|text|sms|contact|messages?|reach|"
-    rf"answer)(?:s|ed|ing)?(?: [a-z']+){{0,4}} (?:at|on|to|from)|"
-    rf"{WORD_START}(?:call|ring|dial|text|contact)(?: me| us| him| her| them)?(?: back)?[ :]|"
-    r"(?:appel|joindre|joignable)[^\d.]{0,24} au|(?:ll[aá]m|chiam)[^\d.]{0,24} al|lig[au][^\d.]{0,24} (?:para|no)|"
-    r"(?:ruf|erreich)[^\d.]{0,24} unter|dzwo[^\d.]{0,24} (?:pod|na)(?: numer)?|звони[^\d.]{0,24}|致电|拨打|请打"
+    rf"{WORD_START}(?:call|ring|dial|text|sms|contact|message|reach|answer)"
+    r"⟨(?:s|ed|ing)?(?: [a-z']+){0,4} (?:at|on|to|from)⟩|"
+    rf"{WORD_START}(?:call|ring|dial|text|contact)⟨(?: me| us| him| her| them)?(?: back)?[ :]⟩|"
+    r"(?:appel|joindre|joignable)⟨[^\d.]{0,24} au⟩|(?:ll[aá]m|"
+    r"chiam)⟨[^\d.]{0,24} al⟩|lig[au]⟨[^\d.]{0,24} (?:para|no)⟩|"
+    r"(?:ruf|erreich)⟨[^\d.]{0,24} unter⟩|dzwo⟨[^\d.]{0,24} (?:pod|na)(?: numer)?⟩|звони⟨[^\d.]{0,24}⟩|致电|拨打|请打"
 )
 _CUE = Cue(_NOUNS, leads=_LEADS, trailers="office|home|work|mobile|cell|fax|phone")
 
@@ -190,7 +191,7 @@ DETECTORS = (
         "PHONE",
         r"\(?\+ ?\(?[1-9](?:[ ()./-]{0,3}\d){6}",
         _international,
-        gates=(r"\+ ?\(?[1-9](?:[ ()./-]*\d){5}",),
+        gates=(SIX_DIGITS, r"\+ ?\(?[1-9]"),
         finds=(
             "«+44 20 7946 0958» 2024-03-01 10:30",
             "(«+1 415-555-0163»), «(+49) 30 901820» or «+31 (0)10 123 4567»",

@@ -41,7 +41,7 @@ class Redactor:
         names = "|".join(sorted({*TYPES, *(detector.type for detector in own), "TRUNCATED"}))
         self._placeholder = re.compile(rf"\[(?:{names})(?:_[0-9a-f]{{12}})?\]".encode())
         libraries = (PLAIN.digest, phonenumbers.__version__, stdnum.__version__)
-        self.rule_set = [libraries, *((item.id, item.type, item.pattern, item.gates) for item in self._detectors)]
+        self.rule_set = [libraries, *((item.id, item.type, item.pattern, item.gates[1:]) for item in self._detectors)]
 
     def find(self, data: bytes, check: Check) -> Iterator[Finding] | None:
         """In order, and lazily, since a large text can hold a million. None is a quick way to say there are none."""

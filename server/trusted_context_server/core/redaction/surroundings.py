@@ -4,15 +4,20 @@ import re
 
 from trusted_context_server.core.redaction.detector import Candidate
 from trusted_context_server.core.scanning.fold import PLAIN
-from trusted_context_server.core.scanning.scanner import compile_pattern
+from trusted_context_server.core.scanning.scanner import compile_pattern, first_line
 
 _LOOK_BACK = 96
 _LONGEST_ROW = 1024
 WORD_START = r"(?:^|[^a-z])"
 """RE2's `\\b` would take the `_` of `home_phone` for a letter, and misreads letters beyond ASCII."""
 WORD_END = r"(?:$|[^a-z])"
-SIX_DIGITS = r"\d(?:[ ()./-]*\d){5}"
+SIX_DIGITS = r"\d(?:[ ()./+-]*\d){5}"
 
+# Between a cue and its number: no other number, no end of a sentence or of a JSON member, one line break.
+_GAP = re.compile(
+    r"""(?ia)\.?(?:(?:no|nr|num|tel|[ .]\w)\.(?=\s)|[^\d\n.!?;。,]|, ?[^\d"\s]|\.[^\d\s]){0,32}+\.?\s*["'(\[]?"""
+)
+_GAP_IN_A_LEAD = re.compile(r"⟨.*?⟩")
 _JOINED_BEFORE = re.compile(rb"(?:[A-Za-z0-9]|[0-9][.-])\Z")
 _JOINED_AFTER = re.compile(rb"[A-Za-z0-9]|[.-][0-9]|-[0-9a-f]{4}-|-[0-9a-f]{12}")
 _OTHER_LABEL = compile_pattern(
@@ -44,12 +49,15 @@ class Cue:
     """Words that say what a number is, when they stand before it, just after it or at the head of its column."""
 
     def __init__(self, words: str, *, leads: str = "", trailers: str = "") -> None:
-        """`leads` are phrases that count only right before the number, and `trailers` words that count only after."""
+        """`leads` are phrases that count only right before the number, and `trailers` words that count only after.
+
+        In a lead, what follows its verb stands between ⟨ and ⟩, and is matched only where the verb is found.
+        """
         words, leads, trailers = map(PLAIN.pattern, (words, leads, trailers))
-        self.gates = ("(?i:" + "|".join(filter(None, (words, leads, trailers))) + ")", SIX_DIGITS)
-        # Between the cue and the number: no other number, no end of a sentence or of a JSON member, one line break.
-        gap = r"\.?(?:[^\d\n.!?;。,]|, ?[^\d\"\s]|\.[^\d\s]|(?:no|nr|num|tel|[ .]\w)\.){0,32}\.?\s*[\"'(\[]?"
-        self._before = compile_pattern(rf"(?i)(?:{words}){gap}$" + (rf"|(?:{leads})[\s:]*$" if leads else ""))
+        verbs = _GAP_IN_A_LEAD.sub("", leads)
+        self.gates = (SIX_DIGITS, "(?i:" + "|".join(filter(None, (words, verbs, trailers))) + ")")
+        self._verbs = compile_pattern(f"(?i){verbs}") if leads else None
+        self._lead = compile_pattern(rf"(?i)(?:{re.sub('[⟨⟩]', '', leads)})[\s:]*$")
         following = "|".join(filter(None, (words, trailers)))
         self._after = compile_pattern(
             rf"(?i)^(?:(?:[ (-]*| is my )(?:{following})(?: number)?[ )\r]*(?:\n|"
@@ -58,7 +66,14 @@ class Cue:
         self._anywhere = compile_pattern(f"(?i){words}")
 
     def marks(self, candidate: Candidate) -> bool:
-        if self._before.search(candidate.before(_LOOK_BACK)) or self._after.match(candidate.after(32)):
+        before = candidate.before(_LOOK_BACK)
+        if any(
+            _GAP.fullmatch(before[word.end() :].decode(errors="ignore")) for word in self._anywhere.finditer(before)
+        ):
+            return True
+        if self._after.match(candidate.after(32)) or (
+            self._verbs and self._verbs.search(before) and self._lead.search(before)
+        ):
             return True
         heading = _column_heading(candidate)
         return bool(heading and self._anywhere.search(heading))
@@ -75,6 +90,6 @@ def _column_heading(candidate: Candidate) -> bytes | None:
     row_start = data.rfind(b"\n", max(0, candidate.start - _LONGEST_ROW), candidate.start)
     if row_start < 0:
         return None
-    headings = data[:_LONGEST_ROW].partition(b"\n")[0].split(delimiter)
+    headings = first_line(data).split(delimiter)
     column = data.count(delimiter, row_start, candidate.start)
     return headings[column] if column < len(headings) and len(headings[column]) <= 32 else None

@@ -5,8 +5,7 @@ reads more than a few kilobytes: that keeps a pattern such as `key=\\S+;|key` li
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -22,6 +21,8 @@ OVERLAP = 1 << 12
 _REACH = 1 << 15
 """The longest match. A longer one is reported with `cut_short`."""
 DISORDER = _WINDOW + _STRIDE + _REACH
+NEAR = 128
+_MOST_EXCERPTS = 4
 _MARGIN = 256
 _SET_MEMORY = 64 << 20
 
@@ -50,28 +51,51 @@ def compile_pattern(pattern: str) -> Any:
         raise ValueError(cause.decode(errors="replace") if isinstance(cause, bytes) else cause) from None
 
 
-class Scanner:
-    def __init__(self, patterns: Sequence[str], gates: Sequence[Sequence[str]] = ()) -> None:
-        """A pattern with gates runs only on windows where all of them match, and they take its place in the set.
+def first_line(data: bytes) -> bytes:
+    return data[:512].partition(b"\n")[0]
 
-        The set's automaton has a state for each combination of partial matches, and building one takes microseconds.
-        So a pattern with counted repeats and optional parts, such as a number's separators, needs a simpler gate.
-        """
-        self._patterns = [compile_pattern(pattern) for pattern in patterns]
-        self._groups = [pattern.groupindex.get(b"value", 0) for pattern in self._patterns]
+
+class _PatternSet:
+    """Says in one pass which of its patterns match."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
         self._set = re2.Set.SearchSet(_options(_SET_MEMORY))
-        add = cache(lambda pattern: self._set.Add(pattern.encode()))
-        # By the first gate of each pattern: the pattern, and its other gates.
-        self._opens: defaultdict[int, list[tuple[int, frozenset[int]]]] = defaultdict(list)
-        for index, (pattern, own) in enumerate(zip_longest(patterns, gates)):
-            first, *others = map(add, own or (pattern,))
-            self._opens[first].append((index, frozenset(others)))
-        # A set that runs out of memory reports no matches, so one pattern always matches.
-        self._canary = self._set.Add(b"")
+        self.numbers = {pattern: self._set.Add(pattern.encode()) for pattern in dict.fromkeys(patterns)}
+        # A set that runs out of memory reports no matches, so one pattern always matches: at the end, and only there.
+        self._canary = self._set.Add(b"$")
         try:
             self._set.Compile()
         except re2.error:
             raise ValueError("the patterns are too large to be matched together") from None
+
+    def matching(self, data: bytes) -> list[int]:
+        found: list[int] = self._set.Match(data) or []
+        if self._canary not in found:
+            raise DetectorFailed
+        found.remove(self._canary)
+        return found
+
+
+class Scanner:
+    def __init__(self, patterns: Sequence[str], gates: Sequence[Sequence[str]] = ()) -> None:
+        """A pattern's first gate, if it has gates, is looked for in its place. Its other gates must then match within
+        `NEAR` bytes of the first, or in the first line of the text, where a table has its headings.
+
+        A set's automaton has a state for each combination of partial matches, and builds each one when text first
+        needs it. Counted repeats, optional parts and long word lists multiply them, so they belong behind a gate.
+        """
+        self._patterns = [compile_pattern(pattern) for pattern in patterns]
+        self._groups = [pattern.groupindex.get(b"value", 0) for pattern in self._patterns]
+        ways_in = [own or (pattern,) for pattern, own in zip_longest(patterns, gates)]
+        self._outer = _PatternSet(first for first, *_ in ways_in)
+        self._inner = _PatternSet(gate for _, *others in ways_in for gate in others)
+        self._opens: defaultdict[int, list[tuple[int, frozenset[int]]]] = defaultdict(list)
+        self._anchors = {}
+        for index, (first, *others) in enumerate(ways_in):
+            number = self._outer.numbers[first]
+            self._opens[number].append((index, frozenset(self._inner.numbers[gate] for gate in others)))
+            if others:
+                self._anchors[number] = compile_pattern(first)
 
     def hits(self, data: bytes, check: Check, *, first_only: bool = False) -> Iterator[Hit] | None:
         """None is a quick way to say that there are none, which is the answer for most texts.
@@ -79,7 +103,7 @@ class Scanner:
         The hits of one pattern come in order and do not overlap; with `first_only` there is one for each. No hit
         starts more than `DISORDER` bytes before an earlier one.
         """
-        candidates = self._candidates(data[: _WINDOW + OVERLAP])
+        candidates = self._candidates(data[: _WINDOW + OVERLAP], data)
         return self._hits(data, candidates, check, first_only) if candidates or len(data) > _WINDOW else None
 
     def _hits(self, data: bytes, candidates: list[int], check: Check, first_only: bool) -> Iterator[Hit]:
@@ -87,7 +111,7 @@ class Scanner:
         for window in range(0, len(data), _WINDOW):
             check()
             for index in (
-                self._candidates(data[window - _MARGIN : window + _WINDOW + OVERLAP]) if window else candidates
+                self._candidates(data[window - _MARGIN : window + _WINDOW + OVERLAP], data) if window else candidates
             ):
                 position = max(window, resume.get(index, 0))
                 while position < min(window + _WINDOW, len(data)):
@@ -99,14 +123,24 @@ class Scanner:
                             position = len(data)
                 resume[index] = position
 
-    def _candidates(self, window: bytes) -> list[int]:
-        found: list[int] = self._set.Match(window) or []
-        if self._canary not in found:
-            raise DetectorFailed
-        if len(found) == 1:
-            return []
-        opened = (item for gate in found for item in self._opens.get(gate, ()))
-        return sorted([index for index, others in opened if others.issubset(found)])
+    def _candidates(self, window: bytes, data: bytes) -> list[int]:
+        found = self._outer.matching(window)
+        if not found:
+            return found
+        candidates = []
+        for gate in found:
+            near = self._matching_near(self._anchors[gate], window, first_line(data)) if gate in self._anchors else ()
+            candidates += [index for index, others in self._opens[gate] if others.issubset(near)]
+        return sorted(candidates)
+
+    def _matching_near(self, anchor: Any, window: bytes, head: bytes) -> list[int]:
+        excerpts, position = [head], 0
+        while len(excerpts) <= _MOST_EXCERPTS and (match := anchor.search(window, position)):
+            start, position = match.start(), match.start() + NEAR
+            excerpts.append(window[max(0, start - NEAR) : position + NEAR])
+        if len(excerpts) > _MOST_EXCERPTS:
+            excerpts[-1] += window[position + NEAR :]
+        return self._inner.matching(b"\n".join(excerpts))
 
     def _search(self, index: int, data: bytes, position: int) -> tuple[Hit | None, int]:
         """The first match that starts within one stride, and where to go on."""
