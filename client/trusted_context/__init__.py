@@ -2,6 +2,7 @@
 
 from trusted_context.builders import Source, build_conversation, build_request
 from trusted_context.client import AsyncClient, Client
+from trusted_context.credentials import Tls
 from trusted_context.errors import (
     ConfirmationRequired,
     DeadlineExceededError,
@@ -10,11 +11,14 @@ from trusted_context.errors import (
     FingerprintMismatchError,
     InternalError,
     InvalidArgumentError,
+    PermissionDeniedError,
     PlaceholderRefused,
+    RateLimitedError,
     ResourceExhaustedError,
     ToolCallStopped,
     ToolDenied,
     TrustedContextError,
+    UnauthenticatedError,
     UnavailableError,
 )
 from trusted_context.session import AsyncSession, Session, SessionState
@@ -48,16 +52,20 @@ __all__ = [
     "Format",
     "InternalError",
     "InvalidArgumentError",
+    "PermissionDeniedError",
     "PlaceholderRefused",
+    "RateLimitedError",
     "Reason",
     "ResourceExhaustedError",
     "Session",
     "SessionState",
     "Source",
+    "Tls",
     "ToolCallStopped",
     "ToolDenied",
     "TrustLevel",
     "TrustedContextError",
+    "UnauthenticatedError",
     "UnavailableError",
     "Verdict",
     "authorize_call",

@@ -9,6 +9,7 @@ from typing import Any, Self, Unpack
 import grpc
 
 from trusted_context.builders import RequestFields, build_request
+from trusted_context.credentials import Tls, Token, authorization
 from trusted_context.errors import FingerprintMismatchError, ResourceExhaustedError, from_rpc_error
 from trusted_context.v1.compiler_pb2 import DESCRIPTOR, CompileRequest, CompileResponse
 from trusted_context.v1.compiler_pb2_grpc import ContextCompilerServiceStub
@@ -38,6 +39,8 @@ class _Base:
         attempts: int = 5,
         max_request_bytes: int = MAX_REQUEST_BYTES,
         metadata: Metadata = (),
+        tls: Tls | None = None,
+        token: Token | None = None,
     ) -> None:
         """`timeout` is in seconds and covers all attempts; `math.inf` is none. Only UNAVAILABLE is tried again."""
         if not 1 <= attempts <= 5:
@@ -47,7 +50,9 @@ class _Base:
         self._max_request_bytes = max_request_bytes
         self._metadata = tuple(metadata)
         self._inject_trace = _trace_injector()
-        self._options = _channel_options(attempts, max_request_bytes)
+        self._token = token
+        self._credentials = tls.credentials() if tls else None
+        self._options = _channel_options(attempts, max_request_bytes) + (tls.options() if tls else [])
         self._connect()
 
     def _connect(self) -> None:
@@ -70,7 +75,7 @@ class _Base:
         return {
             "request": request,
             "timeout": None if seconds == math.inf else seconds,  # gRPC takes infinity for a time long past.
-            "metadata": (*self._metadata, *trace.items()),
+            "metadata": (*self._metadata, *authorization(self._token), *trace.items()),
         }
 
 
@@ -78,7 +83,10 @@ class Client(_Base):
     """Safe to share between threads."""
 
     def _connect(self) -> None:
-        self._channel = grpc.insecure_channel(self._target, self._options)
+        if self._credentials:
+            self._channel = grpc.secure_channel(self._target, self._credentials, self._options)
+        else:
+            self._channel = grpc.insecure_channel(self._target, self._options)
         self._stub = ContextCompilerServiceStub(self._channel)  # type: ignore[no-untyped-call]
 
     def compile(
@@ -104,7 +112,10 @@ class AsyncClient(_Base):
     """Make it inside the event loop that will use it."""
 
     def _connect(self) -> None:
-        self._channel = grpc.aio.insecure_channel(self._target, self._options)
+        if self._credentials:
+            self._channel = grpc.aio.secure_channel(self._target, self._credentials, self._options)
+        else:
+            self._channel = grpc.aio.insecure_channel(self._target, self._options)
         self._stub = ContextCompilerServiceStub(self._channel)  # type: ignore[no-untyped-call]
 
     async def compile(

@@ -28,11 +28,14 @@ class TrustedContextError(Exception):
         reason: str = "",
         metadata: Mapping[str, str] | None = None,
         violations: Sequence[FieldViolation] = (),
+        retry_after: float | None = None,
     ) -> None:
         super().__init__(message)
         self.reason = reason
         self.metadata = dict(metadata or {})
         self.violations = tuple(violations)
+        self.retry_after = retry_after
+        """Seconds to wait before trying again, when the server says."""
 
 
 class InvalidArgumentError(TrustedContextError):
@@ -51,6 +54,22 @@ class ResourceExhaustedError(TrustedContextError):
     """The request is past a limit."""
 
     code = grpc.StatusCode.RESOURCE_EXHAUSTED
+
+
+class RateLimitedError(ResourceExhaustedError):
+    """The caller is over its rate limit. `retry_after` says for how long."""
+
+
+class UnauthenticatedError(TrustedContextError):
+    """The call has no identity, or one that does not verify."""
+
+    code = grpc.StatusCode.UNAUTHENTICATED
+
+
+class PermissionDeniedError(TrustedContextError):
+    """The policy does not list the caller, or does not let it ask for what `metadata["field"]` names."""
+
+    code = grpc.StatusCode.PERMISSION_DENIED
 
 
 class UnavailableError(TrustedContextError):
@@ -89,15 +108,18 @@ def invalid(field: str, description: str) -> InvalidArgumentError:
 
 def from_status(status: status_pb2.Status) -> TrustedContextError:
     info, bad_request = error_details_pb2.ErrorInfo(), error_details_pb2.BadRequest()
+    retry = error_details_pb2.RetryInfo()
     for detail in status.details:
-        for known in (info, bad_request):
+        for known in (info, bad_request, retry):
             detail.Unpack(known)
     code = _CODES.get(status.code, grpc.StatusCode.UNKNOWN)
-    error = _BY_CODE.get(code, TrustedContextError)(
+    kind = RateLimitedError if info.reason == "ERROR_REASON_RATE_LIMITED" else _BY_CODE.get(code, TrustedContextError)
+    error = kind(
         status.message,
         reason=info.reason,
         metadata=info.metadata,
         violations=[FieldViolation(item.field, item.description) for item in bad_request.field_violations],
+        retry_after=retry.retry_delay.ToNanoseconds() / 1e9 if retry.HasField("retry_delay") else None,
     )
     error.code = code
     return error

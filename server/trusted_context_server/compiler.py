@@ -18,7 +18,7 @@ from trusted_context_server.core.errors import (
     TooManySources,
     Violation,
 )
-from trusted_context_server.core.model import Check, Limits, never_stop
+from trusted_context_server.core.model import Check, Limits, Trust, never_stop
 from trusted_context_server.core.pipeline import Call, compile_context
 from trusted_context_server.core.rulebook import Rulebook
 from trusted_context_server.core.validate import violations
@@ -40,12 +40,14 @@ class Compiler:
         *,
         hash_key: bytes | None = None,
         limits: Limits | None = None,
+        policy: Policy | None = None,
     ) -> None:
+        """`policy` is the file's content, for a caller that has read it already."""
         if hash_key is not None and len(hash_key) < SHORTEST_HASH_KEY:
             raise ValueError(f"the hash key must have at least {SHORTEST_HASH_KEY} bytes")
         path = None if policy_path is None else Path(policy_path)
         self.limits = limits or Limits()
-        self.policy = read_policy(path)
+        self.policy = policy or read_policy(path)
         self.rulebooks = _rulebooks(self.policy, path)
         self._hash_key = hash_key
 
@@ -61,7 +63,7 @@ class Compiler:
         except Refusal as refusal:
             raise from_status(status_of(refusal)) from None
 
-    def run(self, message: CompileRequest, now: int, check: Check) -> CompileResponse:
+    def run(self, message: CompileRequest, now: int, check: Check, ceiling: Trust = Trust.TRUSTED) -> CompileResponse:
         """For this package's transports: the size in bytes is theirs to check, and errors are the core's own."""
         if len(message.sources) > self.limits.max_sources:
             raise TooManySources(self.limits.max_sources)
@@ -74,7 +76,9 @@ class Compiler:
         faults += violations(request, rules.profile.max_tokens_limit if rules else 2**31 - 1, check)
         if faults or rules is None:
             raise InvalidRequest(faults)
-        return encode_response(compile_context(request, rules, Call(now, self.limits, self._hash_key, check)), check)
+        return encode_response(
+            compile_context(request, rules, Call(now, self.limits, self._hash_key, check, ceiling)), check
+        )
 
 
 def _rulebooks(policy: Policy, path: Path | None) -> dict[str, Rulebook]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import Field, ValidationError
 from pydantic_core import ErrorDetails
 
+from trusted_context_server.callers import Caller
 from trusted_context_server.core.policy import Profile
 from trusted_context_server.core.table import Table
 
@@ -25,22 +26,30 @@ class Policy(Table):
     """A folder with tiktoken vocabularies, relative to this file. Unset means tiktoken's own cache."""
     profiles: dict[str, Profile] = Field(default_factory=dict)
     """A request names one. "default" has the built-in values unless it is given here."""
+    callers: dict[str, Caller] = Field(default_factory=dict)
+    """By SPIFFE id or token subject. A server that identifies callers refuses all that are not here."""
 
     def all_profiles(self) -> dict[str, Profile]:
         return {"default": Profile()} | self.profiles
 
 
 def read_policy(path: Path | None) -> Policy:
-    if path is None:
-        return Policy()
+    return Policy() if path is None else parse_policy(read_policy_bytes(path), path)
+
+
+def read_policy_bytes(path: Path) -> bytes:
     try:
-        data = path.read_bytes()
+        return path.read_bytes()
+    except OSError as error:
+        raise PolicyError(f"{path}: cannot be read: {error.strerror}") from None
+
+
+def parse_policy(data: bytes, path: Path) -> Policy:
+    try:
         text = data.decode(json.detect_encoding(data))
         if not text.strip():
             raise PolicyError(f"{path}: is empty; for the built-in values, give no policy file")
         return Policy.model_validate(tomllib.loads(text))
-    except OSError as error:
-        raise PolicyError(f"{path}: cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:
         raise PolicyError(f"{path}: is not UTF-8 at byte {error.start}") from None
     except ValidationError as error:

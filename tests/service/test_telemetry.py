@@ -35,6 +35,7 @@ def required(**fields):
 
 CALLS = {
     "compiled": marked(SOURCE),
+    "keyed": marked(SOURCE, tool_names=[MARKER], placeholder_key=MARKER * 2),
     "library logs": marked(replace(SOURCE, kind="grumble")),
     "unknown profile": marked(SOURCE, profile=MARKER),
     "bad fields": marked(SOURCE, replace(SOURCE, kind=f"{MARKER}\n", priority=101)),
@@ -95,7 +96,7 @@ def said():
 def test_marker_is_sent_in_every_text_field():
     messages = [message for message in CALLS.values() if isinstance(message, CompileRequest)]
     messages += [item for message in messages for item in message.sources]
-    sent = {f for m in messages for f, value in m.ListFields() if isinstance(value, str) and "zq7" in value}
+    sent = {f for m in messages for f, value in m.ListFields() if f.type == f.TYPE_STRING and "zq7" in str(value)}
     fields = [*CompileRequest.DESCRIPTOR.fields, *ContextSource.DESCRIPTOR.fields]
     assert sent == {field for field in fields if field.type == field.TYPE_STRING}
 

@@ -83,6 +83,10 @@ class ErrorReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ERROR_REASON_INTERNAL: _ClassVar[ErrorReason]
     ERROR_REASON_CONVERSATION_DOES_NOT_FIT: _ClassVar[ErrorReason]
     ERROR_REASON_TOO_MANY_MESSAGES: _ClassVar[ErrorReason]
+    ERROR_REASON_UNAUTHENTICATED: _ClassVar[ErrorReason]
+    ERROR_REASON_CALLER_NOT_LISTED: _ClassVar[ErrorReason]
+    ERROR_REASON_NOT_PERMITTED: _ClassVar[ErrorReason]
+    ERROR_REASON_RATE_LIMITED: _ClassVar[ErrorReason]
 TRUST_LEVEL_UNSPECIFIED: TrustLevel
 TRUST_LEVEL_TRUSTED: TrustLevel
 TRUST_LEVEL_INTERNAL: TrustLevel
@@ -139,6 +143,10 @@ ERROR_REASON_DRAINING: ErrorReason
 ERROR_REASON_INTERNAL: ErrorReason
 ERROR_REASON_CONVERSATION_DOES_NOT_FIT: ErrorReason
 ERROR_REASON_TOO_MANY_MESSAGES: ErrorReason
+ERROR_REASON_UNAUTHENTICATED: ErrorReason
+ERROR_REASON_CALLER_NOT_LISTED: ErrorReason
+ERROR_REASON_NOT_PERMITTED: ErrorReason
+ERROR_REASON_RATE_LIMITED: ErrorReason
 
 class CompileRequest(_message.Message):
     __slots__ = ("system_instructions", "task", "sources", "profile", "max_tokens", "as_of", "tenant", "task_trust", "conversation", "tool_names", "prior_trust", "placeholder_key")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from trusted_context_server.cli import credentials
 from trusted_context_server.cli.options import (
     MOST_SECONDS,
     HashKeyOption,
@@ -26,6 +27,12 @@ def run(
     as_json: JsonOption = False,
     hash_key_file: HashKeyOption = None,
     timeout: Annotated[float, typer.Option(min=0, max=MOST_SECONDS, help="Seconds to wait for a server.")] = 30.0,
+    tls: credentials.TlsOption = False,
+    tls_ca: credentials.CaOption = None,
+    tls_cert: credentials.CertOption = None,
+    tls_key: credentials.KeyOption = None,
+    tls_server_name: credentials.NameOption = None,
+    token_file: credentials.TokenOption = None,
 ) -> None:
     """Compile a request, and print the context and the decisions."""
     from trusted_context import Client, TrustedContextError
@@ -39,7 +46,8 @@ def run(
     request = requests.read_request(file)
     try:
         if server:
-            with Client(server, timeout=timeout) as client:
+            secure = credentials.tls_of(tls, tls_ca, tls_cert, tls_key, tls_server_name)
+            with Client(server, timeout=timeout, tls=secure, token=credentials.token_of(token_file)) as client:
                 response = client.compile(request)
         else:
             response = requests.load_compiler(policy, hash_key(hash_key_file)).compile(request)

@@ -37,6 +37,8 @@ def load_compiler(policy: Path | None, hash_key: bytes | None = None) -> "Compil
 
 def fail_with(error: errors.TrustedContextError, file: Path, server: str | None = None) -> NoReturn:
     """Exits 2 when the request is at fault, and 1 when the server is."""
+    if error.retry_after is not None:
+        fail(f"{server}: {error.code.name}: {error} Try again in {error.retry_after:.1f}s.", code=1)
     if not isinstance(error, _ABOUT_THE_REQUEST):
         fail(f"{server or file}: {error.code.name}: {error}", code=1)
     lines = [f"{fault.field}: {fault.description}" for fault in error.violations] or [str(error)]

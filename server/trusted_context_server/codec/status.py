@@ -15,6 +15,10 @@ CODES = {
     "TOO_MANY_MESSAGES": code_pb2.RESOURCE_EXHAUSTED,
     "REQUEST_TOO_LARGE": code_pb2.RESOURCE_EXHAUSTED,
     "TOO_MANY_SOURCES": code_pb2.RESOURCE_EXHAUSTED,
+    "RATE_LIMITED": code_pb2.RESOURCE_EXHAUSTED,
+    "UNAUTHENTICATED": code_pb2.UNAUTHENTICATED,
+    "CALLER_NOT_LISTED": code_pb2.PERMISSION_DENIED,
+    "NOT_PERMITTED": code_pb2.PERMISSION_DENIED,
     "OVERLOADED": code_pb2.UNAVAILABLE,
     "DRAINING": code_pb2.UNAVAILABLE,
     "INTERNAL": code_pb2.INTERNAL,
@@ -28,4 +32,8 @@ def status_of(refusal: Refusal) -> status_pb2.Status:
     if isinstance(refusal, InvalidRequest):
         faults = [{"field": fault.field, "description": fault.description} for fault in refusal.violations]
         status.details.add().Pack(error_details_pb2.BadRequest(field_violations=faults))
+    if delay := refusal.metadata.get("retry_after_ms"):
+        retry = error_details_pb2.RetryInfo()
+        retry.retry_delay.FromMilliseconds(int(delay))
+        status.details.add().Pack(retry)
     return status

@@ -32,6 +32,8 @@ class Call:
     limits: Limits
     hash_key: bytes | None = None
     check: Check = never_stop
+    ceiling: Trust = Trust.TRUSTED
+    """The strongest trust that a message gets from its role or its tool."""
 
 
 def compile_context(request: Request, rules: Rulebook, call: Call) -> Result:
@@ -58,7 +60,7 @@ def compile_context(request: Request, rules: Rulebook, call: Call) -> Result:
     task = _task(request.task, sanitizer, redact=profile.redaction.task)
     allocator = Allocator(profile, tokenizer, sanitizer, hashes, budget)
     if transcript:
-        preparer = Preparer(rules, sanitizer, hasher, request.prior_trust or Trust.UNTRUSTED)
+        preparer = Preparer(rules, sanitizer, hasher, request.prior_trust or Trust.UNTRUSTED, call.ceiling)
         assembly = assemble_conversation(transcript, instructions, task.data, ledger.live, allocator, preparer)
     else:
         assembly = assemble(instructions, task.data, ledger.live, allocator)

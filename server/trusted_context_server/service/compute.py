@@ -34,12 +34,16 @@ class ComputeQueue:
         self._calls = self._bytes = 0
         self._draining = False
 
-    async def run(self, work: Callable[[Check], _T], size: int, deadline: float) -> _T:
-        """`deadline` is by `time.monotonic`. Cancelling this call stops the work at its next check."""
+    def refuse_if_full(self, size: int = 0) -> None:
+        """It takes no place in the queue, so it can be asked before a request is read."""
         if self._draining:
             raise Draining("The server is shutting down. Try another.")
         if self._calls >= self._max_calls or (self._calls and self._bytes + size > self._max_bytes):
             raise Overloaded("The server's queue is full (max_pending_calls, max_pending_bytes). Try again.")
+
+    async def run(self, work: Callable[[Check], _T], size: int, deadline: float) -> _T:
+        """`deadline` is by `time.monotonic`. Cancelling this call stops the work at its next check."""
+        self.refuse_if_full(size)
         # The executor keeps a cancelled job until its turn, so the job holds the request only through this list.
         pending = [work]
 

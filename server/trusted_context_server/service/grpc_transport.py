@@ -1,8 +1,11 @@
 """The gRPC server: Compile, health and reflection."""
 
+import asyncio
 import math
 import time
+from functools import partial
 from typing import Any, NoReturn
+from urllib.parse import unquote
 
 import grpc
 from google.rpc.status_pb2 import Status
@@ -12,50 +15,84 @@ from grpc_reflection.v1alpha import reflection
 from trusted_context.client import SERVICE
 from trusted_context.errors import STATUS_TRAILER
 from trusted_context.v1.compiler_pb2 import CompileResponse
-from trusted_context_server.codec.status import status_of
 from trusted_context_server.codec.wire import parse_request
 from trusted_context_server.core.errors import MalformedRequest, Violation
-from trusted_context_server.service.gateway import Gateway, Incoming
+from trusted_context_server.service.gateway import Gateway, Incoming, joined
 from trusted_context_server.service.health import Health
-from trusted_context_server.service.settings import Settings, StartError, split_address
+from trusted_context_server.service.identity.peer import Peer, parse_address
+from trusted_context_server.service.ports import cannot_listen
+from trusted_context_server.service.settings import Settings
 
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 _HEALTH = health_pb2.DESCRIPTOR.services_by_name["Health"].full_name
 
 
-def build_server(gateway: Gateway, health: Health, settings: Settings) -> tuple[grpc.aio.Server, str]:
+def build_server(
+    gateway: Gateway, health: Health, settings: Settings, tls: grpc.ServerCredentials | None
+) -> tuple[grpc.aio.Server, str]:
     """The server, bound and not yet started, and its address."""
 
     async def compile_(_: object, context: grpc.aio.ServicerContext[bytes, bytes]) -> bytes:
-        body: object = await context.read()
-        if not isinstance(body, bytes):
-            await _abort(context, status_of(MalformedRequest([Violation("request", "was not sent")])))
         remaining = context.time_remaining()
         deadline = math.inf if remaining is None else time.monotonic() + remaining
-        headers = {key: value for key, value in context.invocation_metadata() or () if isinstance(value, str)}
-        outcome = await gateway.handle(Incoming(body, headers, deadline, parse_request, _serialize))
+        headers = joined((key, value) for key, value in context.invocation_metadata() or () if isinstance(value, str))
+        peer, read = partial(_peer, context), partial(_read, context)
+        outcome = await gateway.handle(Incoming("grpc", peer, headers, deadline, read, parse_request, _serialize))
         if not isinstance(outcome, bytes):
             await _abort(context, outcome)
         return outcome
 
-    server = grpc.aio.server(
-        options=[
-            # Otherwise a second server on the same port starts in silence and takes half of the calls.
-            ("grpc.so_reuseport", 0),
-            # Up to twice the limit the refusal is ours, with an ErrorInfo. Past that gRPC refuses without reading.
-            ("grpc.max_receive_message_length", min(2 * settings.limits.max_request_bytes, 2**31 - 1)),
-        ]
-    )
+    # Up to twice the limit the refusal is ours, with an ErrorInfo. Past that gRPC refuses without reading.
+    server = _server(settings, largest_message=min(2 * settings.limits.max_request_bytes, 2**31 - 1))
     # The same on the wire as a unary handler, with which grpcio never answers a call that ends without a message.
     handlers: dict[str, Any] = {"Compile": grpc.stream_unary_rpc_method_handler(compile_)}
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE, handlers)])
     health_pb2_grpc.add_HealthServicer_to_server(health, server)  # type: ignore[arg-type]
     reflection.enable_server_reflection([SERVICE, _HEALTH, reflection.SERVICE_NAME], server)
-    host, _ = split_address(settings.listen, "--listen")
+    return server, _bind(server, settings.listen, tls)
+
+
+def build_health_server(health: Health, address: str, settings: Settings) -> tuple[grpc.aio.Server, str]:
+    """Health alone and without TLS, for probes that cannot make a handshake or have no certificate."""
+    server = _server(settings, largest_message=1024)
+    health_pb2_grpc.add_HealthServicer_to_server(health, server)  # type: ignore[arg-type]
+    return server, _bind(server, address, None)
+
+
+def _server(settings: Settings, largest_message: int) -> grpc.aio.Server:
+    options = [
+        # Otherwise a second server on the same port starts in silence and takes half of the calls.
+        ("grpc.so_reuseport", int(settings.workers > 1)),
+        ("grpc.max_receive_message_length", largest_message),
+    ]
+    if settings.max_connection_age:
+        options.append(("grpc.max_connection_age_ms", math.ceil(1000 * settings.max_connection_age)))
+    return grpc.aio.server(options=options)
+
+
+def _bind(server: grpc.aio.Server, address: str, tls: grpc.ServerCredentials | None) -> str:
     try:
-        return server, f"{host}:{server.add_insecure_port(settings.listen)}"
+        port = server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
     except RuntimeError:
-        raise StartError(f"cannot listen on {settings.listen}: it is in use, or not this machine's address") from None
+        raise cannot_listen(address) from None
+    return f"{address.rpartition(':')[0]}:{port}"
+
+
+async def _read(context: grpc.aio.ServicerContext[bytes, bytes]) -> bytes:
+    body: object = await context.read()
+    if not isinstance(body, bytes):
+        # A cancelled upload reads the same as one without a message, and its cancellation follows a moment later.
+        await asyncio.sleep(0.1)
+        raise MalformedRequest([Violation("request", "was not sent")])
+    return body
+
+
+def _peer(context: grpc.aio.ServicerContext[bytes, bytes]) -> Peer:
+    # As in ipv4:127.0.0.1:50051 or ipv6:%5B::1%5D:50051.
+    host = unquote(context.peer()).partition(":")[2].rpartition(":")[0].strip("[]")
+    # gRPC gives the id only of a certificate that has one URI name.
+    ids = context.auth_context().get("peer_spiffe_id", ())
+    return Peer(parse_address(host), [name.decode(errors="replace") for name in ids])
 
 
 async def _abort(context: grpc.aio.ServicerContext[bytes, bytes], status: Status) -> NoReturn:

@@ -10,9 +10,10 @@ import structlog
 log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
 
 
-def configure_logs(level: str) -> None:
+def configure_logs(level: str, **on_every_line: object) -> None:
     structlog.configure(
         processors=[
+            lambda _, __, event: {**event, **on_every_line},
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper(fmt="iso", utc=True),
             structlog.processors.JSONRenderer(),

@@ -4,51 +4,118 @@ import asyncio
 import gc
 import signal
 import sys
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
-from trusted_context_server.compiler import Compiler
-from trusted_context_server.core.version import VERSION
+from trusted_context_server.service.certificates import Certificates
 from trusted_context_server.service.compute import ComputeQueue
 from trusted_context_server.service.gateway import Gateway
-from trusted_context_server.service.grpc_transport import build_server
+from trusted_context_server.service.grpc_transport import build_health_server, build_server
 from trusted_context_server.service.health import Health
-from trusted_context_server.service.logs import configure_logs, log
+from trusted_context_server.service.identity.authenticator import Authenticator
+from trusted_context_server.service.live_policy import LivePolicy
+from trusted_context_server.service.logs import log
+from trusted_context_server.service.owner import Owner
 from trusted_context_server.service.settings import Settings
 from trusted_context_server.service.telemetry import Telemetry
+
+if TYPE_CHECKING:
+    from trusted_context_server.service.rate_limit import RateLimit
 
 _LAST_RESPONSES = 2.0
 """Seconds for responses that are already compiled to reach their callers."""
 
+_Stop = Callable[[], Awaitable[None]]
 
-def serve(settings: Settings) -> None:
-    """Returns after SIGTERM or SIGINT, once the calls in progress are answered."""
-    configure_logs(settings.log_level)
-    compiler = Compiler(settings.policy, hash_key=settings.hash_key, limits=settings.limits)
+
+async def serve_until_stopped(settings: Settings, owner: Owner, last_good_policy: bytes | None = None) -> None:
+    certificates = None
+    if settings.tls_cert and settings.tls_key:
+        certificates = Certificates(settings.tls_cert, settings.tls_key, settings.tls_client_ca)
+    gateway = Gateway(
+        LivePolicy(settings, last_good_policy),
+        Authenticator(settings) if settings.identifies_callers else None,
+        _rate_limit(settings),
+        ComputeQueue(settings.max_pending_calls, settings.max_pending_bytes),
+        Telemetry(owner.count),
+    )
     # The event loop waits this long for the interpreter lock while a compile runs. The default is five times longer.
     sys.setswitchinterval(0.001)
     gc.freeze()
-    telemetry = Telemetry()
     try:
-        queue = ComputeQueue(settings.max_pending_calls, settings.max_pending_bytes)
-        asyncio.run(_serve(Gateway(compiler, queue, telemetry), settings))
+        await _serve(gateway, certificates, settings, owner)
     finally:
-        telemetry.close()
+        gateway.telemetry.close()
 
 
-async def _serve(gateway: Gateway, settings: Settings) -> None:
-    stop, health = asyncio.Event(), Health()
+def _rate_limit(settings: Settings) -> "RateLimit | None":
+    if settings.rate_limit is None:
+        return None
+    from trusted_context_server.service.rate_limit import RateLimit
+
+    return RateLimit(settings.rate_limit, settings.rate_limit_url)
+
+
+async def _serve(gateway: Gateway, certificates: Certificates | None, settings: Settings, owner: Owner) -> None:
+    stop, health, earlier_tasks = asyncio.Event(), Health(), asyncio.all_tasks()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    server, address = build_server(gateway, health, settings)
-    await server.start()
-    log.info("listening", address=address, version=VERSION, profiles=sorted(gateway.compiler.rulebooks))
+    watchers = _start_watchers(gateway, certificates, owner)
+    addresses, stops = await _listen(gateway, health, certificates, settings, owner)
+    if gateway.policy.text:
+        owner.accepted(gateway.policy.text)
+    owner.ready(addresses, sorted(gateway.policy.compiler.rulebooks))
 
     await stop.wait()
     log.info("draining")
     health.stop_serving()
     await asyncio.sleep(settings.drain_delay)
     await gateway.queue.drain(settings.drain_timeout)
-    await server.stop(_LAST_RESPONSES)
+    await asyncio.gather(*(stop_server() for stop_server in stops))
+    for watcher in watchers:
+        watcher.cancel()
     # grpcio prints a traceback, in plain text, for each cut-off call whose task has not ended when the loop closes.
-    if unfinished := asyncio.all_tasks() - {asyncio.current_task()}:
+    if unfinished := asyncio.all_tasks() - earlier_tasks:
         await asyncio.wait(unfinished, timeout=1)
     log.info("stopped")
+
+
+def _start_watchers(gateway: Gateway, certificates: Certificates | None, owner: Owner) -> list[asyncio.Task[None]]:
+    reload_policy, reload_certificates = asyncio.Event(), asyncio.Event()
+
+    def reload() -> None:
+        reload_policy.set()
+        reload_certificates.set()
+
+    asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reload)
+    watchers = [gateway.policy.watch(reload_policy, owner.accepted)]
+    if certificates:
+        watchers.append(certificates.watch(reload_certificates))
+    if gateway.authenticator and gateway.authenticator.tokens:
+        watchers.append(gateway.authenticator.tokens.keys.watch())
+    if gateway.rate_limit:
+        watchers.append(gateway.rate_limit.watch())
+    return [asyncio.create_task(watcher) for watcher in watchers]
+
+
+async def _listen(
+    gateway: Gateway, health: Health, certificates: Certificates | None, settings: Settings, owner: Owner
+) -> tuple[dict[str, str], list[_Stop]]:
+    """The addresses, by the name of their setting, and how to stop each server."""
+    credentials = certificates.grpc_credentials() if certificates else None
+    built = {"listen": build_server(gateway, health, settings, credentials)}
+    if settings.health_listen:
+        built["health_listen"] = build_health_server(health, settings.health_listen, settings)
+    addresses = {name: address for name, (_, address) in built.items()}
+    stops: list[_Stop] = [partial(server.stop, _LAST_RESPONSES) for server, _ in built.values()]
+    if settings.http:
+        from trusted_context_server.service.http_transport import HttpServer
+
+        http = HttpServer(gateway, health, owner.scrape, settings)
+        tls = certificates.http_context() if certificates else None
+        addresses["http"] = await http.start(settings.http, tls, _LAST_RESPONSES)
+        stops.append(http.stop)
+    for server, _ in built.values():
+        await server.start()
+    return addresses, stops

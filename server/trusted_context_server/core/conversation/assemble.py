@@ -32,7 +32,7 @@ def assemble_conversation(
     tool_tokens = sum(overhead + tokenizer.count(compact_json(tool).encode(), check) for tool in transcript.tools)
     prefix_tokens = tool_tokens + overhead + opening_tokens
 
-    drafts = preparer.drafts(transcript.messages)
+    drafts = preparer.drafts(transcript.messages, transcript.leading)
     fitter = _Fitter(transcript, drafts, sources, allocator, prefix_tokens, task_tokens)
     kept, allocation = fitter.fit()
 

@@ -44,6 +44,8 @@ class Draft:
     """Those of `texts` that may be shortened."""
     matches: list[RuleMatch] = field(default_factory=list)
     withheld: bool = False
+    lowered: bool = False
+    """A system message held below trusted, which is then screened and redacted like a human's."""
     cut_for: Reason | None = None
 
     @property

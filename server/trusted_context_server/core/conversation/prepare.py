@@ -25,14 +25,21 @@ class Preparer:
     hasher: Hasher
     model_trust: Trust
     """What the model wrote is as weak as the weakest thing that it had read."""
+    ceiling: Trust = Trust.TRUSTED
+    """Stronger trust is lowered to this, except in the leading messages, which are the instructions."""
 
-    def drafts(self, messages: Sequence[Message]) -> list[Draft]:
+    def drafts(self, messages: Sequence[Message], leading: int = 0) -> list[Draft]:
         drafts = [self._draft(message) for message in messages]
+        for draft in drafts[leading:]:
+            draft.trust = max(draft.trust, self.ceiling)
+            if draft.message.speaker is Speaker.SYSTEM and self.ceiling is not Trust.TRUSTED:
+                draft.lowered = True
         withheld = self._screen(drafts)
         cap = self.rules.profile.cap_of("tool_result")
         for draft in drafts:
             message = draft.message
-            draft.texts += (self._text(slot, slot.structured, message.speaker) for slot in message.texts)
+            speaker = Speaker.HUMAN if draft.lowered else message.speaker
+            draft.texts += (self._text(slot, slot.structured, speaker) for slot in message.texts)
             for result in message.results:
                 slots = notice_slots(result) if id(result) in withheld else result.texts
                 texts = [self._text(slot, True, Speaker.TOOL) for slot in slots]
@@ -58,6 +65,10 @@ class Preparer:
             return Trust.UNTRUSTED
         return Trust[self.rules.profile.tool_policy(result.tool).results.upper()]
 
+    def _is_screened(self, trust: Trust) -> bool:
+        levels = self.rules.profile.quarantine.trust_levels
+        return trust.label in levels or max(trust, self.ceiling).label in levels
+
     def _sealed_tokens(self, value: Any, key: str = "") -> Iterator[int]:
         if isinstance(value, dict):
             if value.get("type") == "base64":
@@ -77,9 +88,11 @@ class Preparer:
         screened: list[tuple[Draft, ToolResult]] = []
         for draft in drafts:
             message = draft.message
-            if message.speaker is Speaker.HUMAN and Trust.USER.label in policy.trust_levels:
+            if (message.speaker is Speaker.HUMAN and self._is_screened(Trust.USER)) or (
+                draft.lowered and self._is_screened(Trust.TRUSTED)
+            ):
                 screened.append((draft, ToolResult(None, message.texts)))
-            screened += ((draft, item) for item in message.results if self._trust_of(item).label in policy.trust_levels)
+            screened += ((draft, item) for item in message.results if self._is_screened(self._trust_of(item)))
         # The parts of a result are read as one text, so that an injection cannot hide by being split between them.
         texts = [b"\n".join(map(read, result.texts)) for _, result in screened]
         withheld = set()

@@ -1,0 +1,160 @@
+"""The HTTP server: compile as JSON, health and metrics."""
+
+import asyncio
+import math
+import re
+import ssl
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from aiohttp import HttpVersion11, web
+from aiohttp.http import HttpProcessingError
+from google.rpc import code_pb2, status_pb2
+
+from trusted_context.v1.compiler_pb2 import CompileResponse
+from trusted_context_server.codec.request_json import request_from_json
+from trusted_context_server.codec.response_json import response_to_json
+from trusted_context_server.core.errors import InvalidRequest, MalformedRequest, RequestTooLarge, Violation
+from trusted_context_server.service.compute import Abandoned
+from trusted_context_server.service.gateway import Gateway, Incoming, joined
+from trusted_context_server.service.health import Health
+from trusted_context_server.service.identity.peer import Peer, parse_address
+from trusted_context_server.service.logs import describe, log
+from trusted_context_server.service.ports import bind, cannot_listen
+from trusted_context_server.service.problems import problem, problem_of
+from trusted_context_server.service.record import HTTP_ROUTE
+from trusted_context_server.service.settings import Settings
+
+_TIMEOUT_HEADER = "request-timeout"
+_SECONDS = re.compile(r"\d{1,9}(\.\d{1,9})?", re.A)
+_STALLED_UPLOAD = 30.0
+_LONGEST_HEADER = 16 * 1024
+_READING = ("GET", "HEAD")
+
+
+class HttpServer:
+    def __init__(
+        self, gateway: Gateway, health: Health, scrape: Callable[[], Awaitable[bytes]], settings: Settings
+    ) -> None:
+        self._gateway, self._health, self._scrape, self._settings = gateway, health, scrape, settings
+        self._routes = {
+            HTTP_ROUTE: (("POST",), self._compile),
+            "/healthz": (_READING, self._alive),
+            "/readyz": (_READING, self._ready),
+            "/metrics": (_READING, self._metrics),
+        }
+
+    async def start(self, address: str, tls: ssl.SSLContext | None, last_responses: float) -> str:
+        """Gives the address with its port."""
+        bound, address = bind(address, shared=self._settings.workers > 1)
+        server = _Server(self._answer, handler_cancellation=True)
+        # It waits twice: for handlers to finish, and again before it cancels them.
+        self._runner = web.ServerRunner(server, shutdown_timeout=last_responses / 2)
+        await self._runner.setup()
+        try:
+            await web.SockSite(self._runner, bound, ssl_context=tls).start()
+        except OSError:
+            raise cannot_listen(address) from None
+        return address
+
+    async def stop(self) -> None:
+        await self._runner.cleanup()
+
+    async def _answer(self, request: web.BaseRequest) -> web.Response:
+        if request.path not in self._routes:
+            return problem(404, f"There is nothing here. Send requests to POST {HTTP_ROUTE}.")
+        methods, handler = self._routes[request.path]
+        if request.method not in methods:
+            return problem(405, f"This path takes {' or '.join(methods)}.", {"Allow": ", ".join(methods)})
+        response = await handler(request)
+        connection = request.protocol
+        age = time.monotonic() - connection.opened if isinstance(connection, _Connection) else 0
+        unread = not request.content.is_eof()
+        if unread or not self._health.serving or 0 < self._settings.max_connection_age < age:
+            response.force_close()
+        return response
+
+    async def _compile(self, request: web.BaseRequest) -> web.Response:
+        headers = joined((name.lower(), value) for name, value in request.headers.items())
+        given = headers.get(_TIMEOUT_HEADER)
+        seconds = float(given) if given and _SECONDS.fullmatch(given) else None
+
+        async def read() -> bytes:
+            if given is not None and seconds is None:
+                raise InvalidRequest([Violation("Request-Timeout", "must be a number of seconds, such as 2.5")])
+            return await _body(request, self._settings.limits.max_request_bytes)
+
+        deadline = math.inf if seconds is None else time.monotonic() + seconds
+        call = Incoming("http", lambda: _peer(request), headers, deadline, read, request_from_json, _serialize)
+        try:
+            async with asyncio.timeout(seconds):
+                outcome = await self._gateway.handle(call)
+        except TimeoutError:
+            outcome = status_pb2.Status(code=code_pb2.DEADLINE_EXCEEDED, message="The deadline passed.")
+        if isinstance(outcome, bytes):
+            return web.Response(body=outcome, content_type="application/json")
+        return problem_of(outcome)
+
+    async def _alive(self, _: web.BaseRequest) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def _ready(self, _: web.BaseRequest) -> web.Response:
+        return web.Response(text="ok\n") if self._health.serving else problem(503, "The server is shutting down.")
+
+    async def _metrics(self, _: web.BaseRequest) -> web.Response:
+        headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
+        return web.Response(body=await self._scrape(), headers=headers)
+
+
+class _Connection(web.RequestHandler):
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.opened = time.monotonic()
+        super().connection_made(transport)
+
+    def handle_error(
+        self, request: web.BaseRequest, status: int = 500, exc: BaseException | None = None, message: str | None = None
+    ) -> web.StreamResponse:
+        """aiohttp's own answer is plain text, and quotes the line that it could not parse."""
+        if status >= 500 and exc:
+            log.error("internal_error", **describe(exc))
+        detail = "The request is not valid HTTP, or a header is too long." if status < 500 else "The server failed."
+        response = problem(status, detail)
+        response.force_close()
+        return response
+
+
+class _Server(web.Server):
+    def __call__(self) -> _Connection:
+        options: dict[str, Any] = {"access_log": None, "auto_decompress": False, "max_field_size": _LONGEST_HEADER}
+        return _Connection(self, loop=asyncio.get_running_loop(), **options)
+
+
+async def _body(request: web.BaseRequest, limit: int) -> bytes:
+    if (request.content_length or 0) > limit:
+        raise RequestTooLarge(limit)
+    if request.headers.get("Content-Encoding", "identity").lower() != "identity":
+        raise MalformedRequest([Violation("Content-Encoding", "is not supported")])
+    body = bytearray()
+    try:
+        if request.version == HttpVersion11 and request.headers.get("Expect", "").lower() == "100-continue":
+            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        while not request.content.at_eof():
+            async with asyncio.timeout(_STALLED_UPLOAD):
+                body += await request.content.readany()
+            if len(body) > limit:
+                raise RequestTooLarge(limit)
+    except TimeoutError:
+        raise Abandoned from None
+    except (OSError, HttpProcessingError, web.RequestPayloadError):
+        raise MalformedRequest([Violation("request", "did not arrive whole")]) from None
+    return bytes(body)
+
+
+def _peer(request: web.BaseRequest) -> Peer:
+    names = (request.get_extra_info("peercert") or {}).get("subjectAltName", ())
+    return Peer(parse_address(request.remote or ""), [value for kind, value in names if kind == "URI"])
+
+
+def _serialize(response: CompileResponse) -> bytes:
+    return response_to_json(response, indent=None).encode() + b"\n"

@@ -1,0 +1,52 @@
+"""Binds ports, and shares them among this server's workers and with nobody else."""
+
+import socket
+from typing import Any
+
+from trusted_context_server.service.identity.peer import parse_address
+from trusted_context_server.service.settings import StartError
+
+
+def cannot_listen(address: str) -> StartError:
+    return StartError(f"cannot listen on {address}: it is in use, or not this machine's address")
+
+
+def is_loopback(host: str) -> bool:
+    addresses = [parse_address(place[0]) for _, place in _resolve(host, 0)]
+    return bool(addresses) and all(address and address.is_loopback for address in addresses)
+
+
+def bind(address: str, *, shared: bool, after_restart: bool = True) -> tuple[socket.socket, str]:
+    """A socket that does not listen yet, and the address with the port that it got."""
+    host, _, port = address.rpartition(":")
+    for family, place in _resolve(host, int(port))[:1]:
+        bound = socket.socket(family)
+        try:
+            bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, after_restart)
+            if shared:
+                bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+            bound.bind(place)
+            return bound, f"{host}:{bound.getsockname()[1]}"
+        except OSError:
+            bound.close()
+    raise cannot_listen(address)
+
+
+def reserve(address: str) -> tuple[socket.socket, str]:
+    """Holds a port for the workers. The first bind is unshared, so it fails if another server has the port."""
+    probe, address = bind(address, shared=False)
+    probe.close()
+    try:
+        # Without SO_REUSEADDR it also turns away another server's probe before the workers listen.
+        return bind(address, shared=True, after_restart=False)
+    except StartError:
+        return bind(address, shared=True)
+
+
+def _resolve(host: str, port: int) -> list[tuple[socket.AddressFamily, Any]]:
+    """IPv4 first."""
+    try:
+        found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        return []
+    return sorted((family, place) for family, *_, place in found)

@@ -1,0 +1,77 @@
+"""One of several serving processes. The supervisor runs this module."""
+
+import asyncio
+import os
+import signal
+import socket
+import sys
+import threading
+from collections import deque
+from collections.abc import Mapping
+
+from trusted_context_server.service.link import Link
+from trusted_context_server.service.logs import configure_logs
+from trusted_context_server.service.owner import wants_metrics
+from trusted_context_server.service.record import Record
+from trusted_context_server.service.settings import StartError
+
+
+class _Parent:
+    def __init__(self, link: Link, *, keeps_metrics: bool) -> None:
+        self._link, self._keeps_metrics = link, keeps_metrics
+        self._scrapes: deque[asyncio.Future[bytes]] = deque()
+
+    def ready(self, addresses: Mapping[str, str], profiles: list[str]) -> None:
+        self._link.send("ready", profiles)
+
+    def accepted(self, policy: bytes) -> None:
+        self._link.send("accepted", policy)
+
+    def count(self, record: Record) -> None:
+        if self._keeps_metrics:
+            self._link.send("count", record)
+
+    async def scrape(self) -> bytes:
+        answer: asyncio.Future[bytes] = asyncio.Future()
+        self._scrapes.append(answer)
+        self._link.send("scrape")
+        return await answer
+
+    async def listen(self) -> None:
+        async for kind, value in self._link.messages():
+            if kind == "reload":
+                signal.raise_signal(signal.SIGHUP)
+            elif not (answer := self._scrapes.popleft()).cancelled():
+                answer.set_result(value)
+
+
+async def _work(end: socket.socket) -> int:
+    from trusted_context_server.policy_file import PolicyError
+    from trusted_context_server.service.process import serve_until_stopped
+
+    link = await Link.over(end)
+    _, (settings, policy) = await anext(link.messages())
+    configure_logs(settings.log_level, worker=os.getpid())
+    parent = _Parent(link, keeps_metrics=wants_metrics(settings))
+    listening = asyncio.create_task(parent.listen())
+    try:
+        await serve_until_stopped(settings, parent, policy)
+    except (PolicyError, StartError) as error:
+        link.send("failed", str(error))
+        return 2
+    finally:
+        listening.cancel()
+        await link.close()
+    return 0
+
+
+def _exit_with_parent() -> None:
+    """Only the parent holds the other end of standard input, so it closes however the parent ends."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    sys.exit(asyncio.run(_work(socket.socket(fileno=int(sys.argv[1])))))
