@@ -28,6 +28,10 @@ def test_listen_address_is_the_exposed_port_on_every_interface(image):
     assert image.env[LISTEN] == f"0.0.0.0:{image.written['EXPOSE']}"
 
 
+def test_image_does_not_serve_strangers_unless_told_to(image):
+    assert "--allow-anonymous" in run(*image.command, env=image.env, cwd=image.workdir, status=2).stderr
+
+
 def test_command_serves_and_health_check_follows_it(image, sample_response):
     *entry_point, verb = image.command
     assert verb == "serve"  # Which Server appends.

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.service.calls import connected, staged
+from tests.service.transports import over_grpc, over_http
 
 
 @pytest.fixture(scope="session")
@@ -22,3 +23,8 @@ def gate(tmp_path):
     path = tmp_path / "gate"
     yield path
     path.touch()
+
+
+@pytest.fixture(params=[over_grpc, over_http])
+def call(request):
+    return request.param

@@ -34,8 +34,7 @@ def required(**fields):
 
 
 CALLS = {
-    "compiled": marked(SOURCE),
-    "keyed": marked(SOURCE, tool_names=[MARKER], placeholder_key=MARKER * 2),
+    "compiled": marked(SOURCE, tool_names=[MARKER], placeholder_key=MARKER * 2),
     "library logs": marked(replace(SOURCE, kind="grumble")),
     "unknown profile": marked(SOURCE, profile=MARKER),
     "bad fields": marked(SOURCE, replace(SOURCE, kind=f"{MARKER}\n", priority=101)),
