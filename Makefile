@@ -28,7 +28,7 @@ demo: $(ENV)
 test: $(ENV)
 	$(BIN)/pytest -q --ignore tests/integration
 
-test-integration: $(ENV) $(VOCABULARIES) .tools/programs/.installed
+test-integration: $(ENV) $(VOCABULARIES) .tools/programs/.installed samples/node/node_modules/.installed
 	PATH="$(CURDIR)/.tools/programs/bin:$$PATH" $(WITH_VOCABULARIES) $(BIN)/pytest -q tests/integration
 
 lint: $(ENV) check-stubs
@@ -90,6 +90,10 @@ $(VOCABULARIES): | $(UV)
 
 .tools/programs/.installed: scripts/install-test-programs.sh | $(UV)
 	sh scripts/install-test-programs.sh $(@D)
+	@touch $@
+
+samples/node/node_modules/.installed: samples/node/package-lock.json | .tools/programs/.installed
+	cd samples/node && PATH="$(CURDIR)/.tools/programs/bin:$$PATH" npm ci --silent --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 include scripts/*.mk
