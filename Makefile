@@ -38,8 +38,8 @@ lint: $(ENV) check-stubs
 	$(BIN)/lint-imports
 	$(BIN)/buf lint
 
-bench: $(ENV)
-	$(BIN)/python -m benchmarks $(ONLY)
+bench: $(COMPARISONS) $(VOCABULARIES)
+	$(WITH_VOCABULARIES) $(BIN)/python -m benchmarks $(ONLY)
 
 eval: $(COMPARISONS)
 	$(BIN)/python -m benchmarks.evaluate $(DATA)

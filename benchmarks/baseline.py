@@ -14,6 +14,7 @@ _REDACTIONS = (
     (re.compile(r"\bBearer\s+[A-Za-z0-9._~+/-]+=*", re.IGNORECASE), "[SECRET]"),
     (re.compile(r"\b(?:\d[ -]?){12,18}\d\b"), "[CARD]"),
 )
+PATTERNS = (f"(?i){INJECTION.pattern}", *(pattern.pattern for pattern, _ in _REDACTIONS))
 _DAY = 24 * 3600
 
 

@@ -1,42 +1,123 @@
-"""The compiler in process: against the plain baseline, and as its input grows."""
+"""The compiler in process: against other ways to do the job, with its cache, and as its input grows."""
 
+import hashlib
+import tempfile
 from collections.abc import Callable
 from functools import partial
-from itertools import count
+from itertools import count, islice
+from pathlib import Path
 
-from benchmarks.baseline import compile_plainly
-from benchmarks.corpus import reference_request
+import re2
+
+from benchmarks import baseline
+from benchmarks.corpus import NOW, reference_request
+from benchmarks.dialogue import spell, support_turns, tool
 from benchmarks.timing import Trial, medians, report
+from trusted_context import CompileRequest, build_conversation, build_request
 from trusted_context_server import Compiler
 
+_ROUNDS = 100
 _seeds = count()
 
 
-def cold(compiler: Compiler, **shape: int) -> Trial:
-    """Compiles content that the process has not seen."""
-    return lambda _: partial(compiler.compile, reference_request(next(_seeds), **shape))
+def cold(run: Callable[[CompileRequest], object], **shape: int) -> Trial:
+    """On content that the process has not seen."""
+    return lambda _: partial(run, reference_request(next(_seeds), **shape))
+
+
+def _versus(ours: float, theirs: float) -> str:
+    return f"{ours:.2f} ms against {theirs:.2f} ms"
 
 
 def against_baseline(compiler: Compiler) -> None:
-    for label, shape in (("reference request", {}), ("with a budget that holds all", {"max_tokens": 200_000})):
+    """It comes first, so that its early rounds show the scanners before their automata are built."""
+    for label, rounds, shape in (
+        ("in the first 20 calls of a process", 17, {}),
+        ("after those", _ROUNDS, {}),
+        ("with a budget that holds every source", 30, {"max_tokens": 200_000}),
+    ):
+        ours, plain = medians(cold(compiler.compile, **shape), cold(baseline.compile_plainly, **shape), rounds=rounds)
+        result = f"{_versus(ours, plain)}: {plain / ours:.1f} times as fast"
+        report(f"cold against the baseline, {label}", result, "at least 3")
 
-        def plain(number: int, shape: dict[str, int] = shape) -> Callable[[], object]:
-            return partial(compile_plainly, reference_request(number, **shape))
 
-        ours, theirs = medians(cold(compiler, **shape), plain, rounds=40)
-        result = f"{ours:.2f} ms against {theirs:.2f} ms: {theirs / ours:.1f} times as fast"
-        report(f"{label}, against the plain baseline", result, "" if shape else "at least 3")
+def against_presidio(compiler: Compiler) -> None:
+    from benchmarks.presidio import presidio_redactor
+
+    redact = presidio_redactor()
+    theirs = cold(lambda request: [redact(source.content) for source in request.sources])
+    ours, presidio = medians(cold(compiler.compile), theirs, rounds=5)
+    report("cold against Presidio", f"{_versus(ours, presidio)}: {presidio / ours:.0f} times as fast", "at least 200")
+
+
+def against_floor(compiler: Compiler) -> None:
+    patterns = re2.Set.SearchSet()
+    for pattern in baseline.PATTERNS:
+        patterns.Add(pattern.encode())
+    patterns.Compile()
+
+    def floor(_: int) -> Callable[[], object]:
+        contents = [source.content.encode() for source in reference_request(next(_seeds)).sources]
+        return lambda: [(hashlib.sha256(data).digest(), patterns.Match(data)) for data in contents]
+
+    ours, least = medians(cold(compiler.compile), floor, rounds=30)
+    report(
+        "cold against SHA-256 and one RE2 pass", f"{_versus(ours, least)}: {ours / least:.0f} times the CPU", "aim: 5"
+    )
+
+
+def with_tiktoken(default: Compiler) -> None:
+    import tiktoken
+
+    with tempfile.TemporaryDirectory() as folder:
+        policy = Path(folder, "policy.toml")
+        policy.write_text('profiles.default.tokenizer = "tiktoken:o200k_base"')
+        compiler = Compiler(policy)
+    encode = tiktoken.get_encoding("o200k_base").encode_ordinary
+
+    def once(_: int) -> Callable[[], object]:
+        return partial(encode, compiler.compile(reference_request(next(_seeds))).context)
+
+    ours, alone = medians(cold(compiler.compile), once, rounds=30)
+    result = f"{_versus(ours, alone)}: {ours / alone:.1f} times the CPU"
+    report("cold with o200k_base against tokenizing once", result, "at most 3")
+
+
+def conversation(seed: int, turns: int) -> CompileRequest:
+    """Each turn has a question, a tool call, a result of 2 KB and an answer."""
+    steps = [step for turn in islice(support_turns(seed, 2048), turns) for step in turn]
+    history = build_conversation("openai_chat", spell(steps, "openai_chat"), [tool("search", "openai_chat")])
+    return build_request(system_instructions="Help.", conversation=history, as_of=NOW, max_tokens=2_000_000)
+
+
+def next_turn(compiler: Compiler) -> None:
+    def unseen(_: int) -> Callable[[], object]:
+        return partial(compiler.compile, conversation(next(_seeds), 50))
+
+    def mostly_seen(_: int) -> Callable[[], object]:
+        compiler.compile(conversation(seed := next(_seeds), 45))
+        return partial(compiler.compile, conversation(seed, 50))
+
+    warm, first = medians(mostly_seen, unseen, rounds=30)
+    result = f"{_versus(warm, first)}: {first / warm:.1f} times as fast"
+    report("a conversation, nine tenths seen, against cold", result, "at least 2")
 
 
 def growth(compiler: Compiler) -> None:
     """The budget holds everything, so that no work is skipped for lack of room."""
-    whole = partial(cold, compiler, max_tokens=2_000_000)
-    base, more, larger = medians(whole(), whole(count=1000), whole(size=20_480), rounds=9)
-    report("ten times the sources", f"{more / base:.1f} times the CPU", "at most 12")
-    report("ten times the bytes", f"{larger / base:.1f} times the CPU", "at most 12")
+    whole = partial(cold, compiler.compile, max_tokens=2_000_000)
+
+    def talk(turns: int) -> Trial:
+        return lambda _: partial(compiler.compile, conversation(next(_seeds), turns))
+
+    base, more, larger, short, long = medians(
+        whole(), whole(count=1000), whole(size=20_480), talk(50), talk(500), rounds=9
+    )
+    for what, ratio in (("sources", more / base), ("bytes", larger / base), ("messages", long / short)):
+        report(f"ten times the {what}", f"{ratio:.1f} times the CPU", "at most 12")
 
 
 def main() -> None:
     compiler = Compiler()
-    against_baseline(compiler)
-    growth(compiler)
+    for benchmark in (against_baseline, against_floor, with_tiktoken, next_turn, growth, against_presidio):
+        benchmark(compiler)

@@ -23,4 +23,4 @@ def medians(*trials: Trial, rounds: int, clock: Callable[[], float] = time.proce
 
 
 def report(measure: str, result: str, target: str = "") -> None:
-    print(f"{measure:<58}{result}" + (f"   [{target}]" if target else ""), flush=True)
+    print(f"{measure:<68}{result}" + (f"   [{target}]" if target else ""), flush=True)

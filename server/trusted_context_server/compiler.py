@@ -18,7 +18,8 @@ from trusted_context_server.core.errors import (
     TooManySources,
     Violation,
 )
-from trusted_context_server.core.model import Check, Limits, Trust, never_stop
+from trusted_context_server.core.memo import FindingsCache
+from trusted_context_server.core.model import CACHE_ENTRIES, Check, Limits, Trust, never_stop
 from trusted_context_server.core.pipeline import Call, compile_context
 from trusted_context_server.core.rulebook import Rulebook
 from trusted_context_server.core.validate import violations
@@ -31,6 +32,7 @@ SHORTEST_HASH_KEY = 16
 class Compiler:
     """Compiles in process, with the results that the service would give. Safe to share between threads.
 
+    `cache_entries` bounds the cache of findings, and 0 turns it off.
     Raises PolicyError when the policy or a vocabulary cannot be used.
     """
 
@@ -41,6 +43,7 @@ class Compiler:
         hash_key: bytes | None = None,
         limits: Limits | None = None,
         policy: Policy | None = None,
+        cache_entries: int = CACHE_ENTRIES,
     ) -> None:
         """`policy` is the file's content, for a caller that has read it already."""
         if hash_key is not None and len(hash_key) < SHORTEST_HASH_KEY:
@@ -50,6 +53,7 @@ class Compiler:
         self.policy = policy or read_policy(path)
         self.rulebooks = _rulebooks(self.policy, path)
         self._hash_key = hash_key
+        self._cache = FindingsCache(cache_entries) if cache_entries else None
 
     def compile(self, request: CompileRequest, *, check: Check = never_stop) -> CompileResponse:
         """Raises the errors of `trusted_context`, as a Client would.
@@ -77,7 +81,7 @@ class Compiler:
         if faults or rules is None:
             raise InvalidRequest(faults)
         return encode_response(
-            compile_context(request, rules, Call(now, self.limits, self._hash_key, check, ceiling)), check
+            compile_context(request, rules, Call(now, self.limits, self._hash_key, check, ceiling, self._cache)), check
         )
 
 

@@ -51,7 +51,8 @@ class Vocabulary(Tokenizer):
 
     exact = True
 
-    def __init__(self, count: Callable[[str], int], digest: str) -> None:
+    def __init__(self, count: Callable[[str], int], digest: str, *, additive: bool = False) -> None:
+        self.additive = additive
         self._count = count
         self.vocabulary_digest = digest
         # WordPiece and SentencePiece read across some word ends, as in "mp3".
@@ -85,7 +86,8 @@ def load_tokenizer(name: str, policy_dir: Path, vocabulary_dir: str) -> Tokenize
     family, _, which = name.partition(":")
     if family == "tiktoken":
         encoding = _from_folder(which, policy_dir / vocabulary_dir) if vocabulary_dir else _from_cache(which)
-        return Vocabulary(lambda text: len(encoding.encode_ordinary(text)), _TIKTOKEN_FILES[which][1])
+        # Both encodings split a text before the `<` that follows a blank line, where one section meets the next.
+        return Vocabulary(lambda text: len(encoding.encode_ordinary(text)), _TIKTOKEN_FILES[which][1], additive=True)
     if family == "huggingface":
         return _huggingface(which, policy_dir)
     return Chars4() if family == "chars4" else Estimate()

@@ -104,13 +104,13 @@ def test_json_still_parses_after_redaction_and_any_cut(compiler, content, budget
         assert entry(response).reason == Reason.REASON_BUDGET
 
 
-def test_a_detector_that_cannot_finish_fails_the_call():
+def test_a_detector_that_cannot_finish_fails_the_call(monkeypatch):
     class OutOfMemory:
         def Match(self, text):
             return None  # What re2.Set gives when its automaton runs out of memory.
 
     compiler = Compiler()
-    compiler.rulebooks["default"].redactor._scanner._outer._set = OutOfMemory()
+    monkeypatch.setattr(compiler.rulebooks["default"].redactor._scanner._outer, "_set", OutOfMemory())
     with pytest.raises(InternalError, match="could not finish"):
         compiler.compile(request(source(content="ada@example.com")))
 
@@ -133,7 +133,9 @@ def test_past_a_limit_the_refusal_names_it(limits, named):
 
 
 @pytest.mark.parametrize("unit", ["word ", "1 ", "a@b.co ", "<source>", "\\n", "é", "\u0301", "%40", "\U000e0041x"])
-def test_steps_grow_no_faster_than_the_input_and_each_can_stop_the_work(compiler, unit):
+def test_steps_grow_no_faster_than_the_input_and_each_can_stop_the_work(with_policy, unit):
+    compiler = with_policy("", cache_entries=0)
+
     def steps(size, stop_at=None):
         taken = 0
 

@@ -63,6 +63,9 @@ def run(
     max_json_depth: Annotated[
         int, setting("max-json-depth", "Content nested deeper is plain text.", min=1, max=127)
     ] = _DEFAULT.limits.max_json_depth,
+    cache_entries: Annotated[
+        int, setting("cache-entries", "Findings that each worker remembers, by content hash. 0 is none.", min=0)
+    ] = _DEFAULT.cache_entries,
     max_pending_calls: Annotated[
         int, setting("max-pending-calls", "Calls that may run or wait; more are refused.", min=1)
     ] = _DEFAULT.max_pending_calls,
@@ -110,6 +113,7 @@ def run(
         policy=policy,
         hash_key=hash_key(hash_key_file),
         limits=Limits(max_request_bytes, max_sources, max_json_depth, max_messages),
+        cache_entries=cache_entries,
         max_pending_calls=max_pending_calls,
         max_pending_bytes=max_pending_bytes,
         drain_delay=drain_delay,

@@ -30,7 +30,7 @@ def decode_request(message: CompileRequest, check: Check) -> tuple[Request, list
         task=message.task.encode(),
         sources=tuple(sources),
         max_tokens=message.max_tokens if message.HasField("max_tokens") else None,
-        as_of=reader.time(message, "as_of"),
+        as_of=reader.time(message.as_of, "as_of") if message.HasField("as_of") else None,
         tenant=message.tenant,
         task_trust=reader.trust(message.task_trust, "task_trust") if message.task_trust else Trust.USER,
         conversation=reader.conversation(message.conversation) if message.HasField("conversation") else None,
@@ -56,25 +56,25 @@ class _Reader:
 
     def source(self, source: ContextSource) -> Source:
         self.refuse_unknown(source, "")
-        if not source.HasField("priority"):
+        has = source.HasField
+        if not has("priority"):
             self.fault("priority", "is required; 0 to 100")
-        retrieved_at = self.time(source, "retrieved_at")
-        if retrieved_at is None:
+        if not (dated := has("retrieved_at")):
             self.fault("retrieved_at", "is required")
         return Source(
-            id=source.id,
-            kind=source.kind,
-            content=source.content.encode(),
-            trust=self.trust(source.trust, "trust"),
-            priority=source.priority,
-            retrieved_at=retrieved_at or 0,
-            required=source.required,
-            valid_from=self.time(source, "valid_from"),
-            valid_until=self.time(source, "valid_until"),
-            document_id=source.document_id,
-            version=source.version if source.HasField("version") else None,
-            tenant=source.tenant,
-            risk_score=source.risk_score if source.HasField("risk_score") else None,
+            source.id,
+            source.kind,
+            source.content.encode(),
+            _TRUSTS.get(source.trust) or self.trust(source.trust, "trust"),
+            source.priority,
+            self.time(source.retrieved_at, "retrieved_at") if dated else 0,
+            source.required,
+            self.time(source.valid_from, "valid_from") if has("valid_from") else None,
+            self.time(source.valid_until, "valid_until") if has("valid_until") else None,
+            source.document_id,
+            source.version if has("version") else None,
+            source.tenant,
+            source.risk_score if has("risk_score") else None,
         )
 
     def conversation(self, given: compiler_pb2.Conversation) -> Conversation:
@@ -88,10 +88,7 @@ class _Reader:
             self.fault(field, "must be TRUST_LEVEL_TRUSTED, _INTERNAL, _USER or _UNTRUSTED")
         return _TRUSTS.get(number, Trust.UNTRUSTED)
 
-    def time(self, message: Message, field: str) -> int | None:
-        if not message.HasField(field):
-            return None
-        timestamp: Timestamp = getattr(message, field)
+    def time(self, timestamp: Timestamp, field: str) -> int:
         self.refuse_unknown(timestamp, field)
         seconds, nanos = timestamp.seconds, timestamp.nanos
         if seconds not in _YEARS_1_TO_9999 or not 0 <= nanos < SECOND:

@@ -69,7 +69,8 @@ def _fill_outcome(message: Any, entry: Entry | MessageEntry) -> None:
     message.decision, message.reason, message.detail, _ = entry.ruling
     message.content_hash, message.included_tokens = entry.content_hash, entry.tokens
     if entry.redactions:
-        message.redactions.update(entry.redactions)
+        for type_, count in entry.redactions.items():
+            message.redactions[type_] = count
         message.redaction_count = sum(entry.redactions.values())
     if entry.matches:
         message.rule_ids.extend(sorted({match.rule_id for match in entry.matches}))

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from trusted_context_server.core.cutting.shorten import shorten
@@ -18,6 +19,7 @@ from trusted_context_server.core.tokens import Tokenizer
 
 _SHORTEST_DUPLICATE = 200
 """In characters. Two orders can both say "Refund approved"."""
+_USUAL_BYTES_A_TOKEN = 8
 _BLANK = Ruling(Decision.DROPPED, Reason.BLANK, "Its content is blank.")
 _LIMITS = {
     Reason.SOURCE_CAP: "the cap for one source is {} tokens",
@@ -44,7 +46,8 @@ class Allocation:
 
 
 def ranked(sources: Sequence[Source], profile: Profile) -> list[Source]:
-    return sorted(sources, key=lambda s: (not s.required, -profile.priority_of(s), s.trust, s.id))
+    caps = profile.max_priorities
+    return sorted(sources, key=lambda s: (not s.required, -min(s.priority, caps[s.trust]), s.trust, s.id))
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,22 +118,26 @@ class _Run:
         copy, cut_to = self._copy_of(source)
         if copy and cut_to is None:
             return _duplicate_of(copy)
-        if allowance >= self._smallest:
-            body = self._sanitizer.content(Passage(source.content))
+        if allowance >= self._smallest and self._has_room(wrapper := self._wrappers.make(source), allowance):
+            body = self._sanitizer.beginning(
+                source.content,
+                _USUAL_BYTES_A_TOKEN * allowance // self._tokenizer.scale,
+                lambda head: self._tokenizer.cost(head, self._check, allowance) > allowance,
+            )
             if is_blank(body.data, self._check):
                 return _BLANK
-            wrapper = self._wrappers.make(source)
             cost = self._measure(wrapper, body.data, allowance)
             if cost <= allowance:
                 tokens = self._place(source, wrapper, body, cost)
-                return Ruling(Decision.INCLUDED, Reason.FITS, f"Included whole in {tokens} tokens.")
+                return included(tokens)
             cut = shorten(body, allowance, lambda data: self._measure(wrapper, data), self._tokenizer, self._sanitizer)
             if cut and copy and cut_to is not None and allowance <= cut_to:
                 return _duplicate_of(copy)  # All that it could add is there already.
             if cut:
                 tokens = self._place(source, wrapper, *cut, cut_to=allowance)
-                return Ruling(Decision.TRUNCATED, reason, f"Cut to {tokens} tokens; {self._limit(allowance, reason)}.")
-        return Ruling(Decision.DROPPED, reason, f"No useful part of it fits; {self._limit(allowance, reason)}.")
+                limit = _LIMITS[reason].format(allowance // self._tokenizer.scale)
+                return Ruling(Decision.TRUNCATED, reason, f"Cut to {tokens} tokens; {limit}.")
+        return _dropped(reason, max(0, allowance) // self._tokenizer.scale)
 
     def _left(self) -> int:
         return self._budget * self._tokenizer.scale - self.allocation.spent
@@ -142,8 +149,12 @@ class _Run:
             return min(least, (max(0, self._shares[source.trust]) * scale, Reason.TRUST_SHARE))
         return least
 
-    def _limit(self, allowance: int, reason: Reason) -> str:
-        return _LIMITS[reason].format(max(0, allowance) // self._tokenizer.scale)
+    def _has_room(self, wrapper: Wrapper, allowance: int) -> bool:
+        """Near the end of the budget, this spares reading a source whose wrapper alone is too large."""
+        return (
+            allowance > 4 * self._smallest
+            or self._tokenizer.cost(wrapper.opening + b"\n</source>", self._check) <= allowance
+        )
 
     def _measure(self, wrapper: Wrapper, body: bytes, limit: int | None = None) -> int:
         return self._separator + self._tokenizer.cost(wrapper.around(body), self._check, limit)
@@ -170,6 +181,16 @@ class _Run:
             return None, None
         eligible = (copy for trust, copy in copies.items() if trust <= source.trust)
         return min(eligible, key=lambda copy: copy[1] is not None, default=(None, None))
+
+
+@lru_cache(1024)
+def included(tokens: int) -> Ruling:
+    return Ruling(Decision.INCLUDED, Reason.FITS, f"Included whole in {tokens} tokens.")
+
+
+@lru_cache(64)
+def _dropped(reason: Reason, tokens: int) -> Ruling:
+    return Ruling(Decision.DROPPED, reason, f"No useful part of it fits; {_LIMITS[reason].format(tokens)}.")
 
 
 def _duplicate_of(copy: Source) -> Ruling:

@@ -18,7 +18,9 @@ _CONTROL_TOKEN = (
     r"|<</?sys>>|<(?:start|end)_of_turn>"
 )
 _SCANNER = Scanner([f"{_WRAPPER}|{_CONTROL_TOKEN}"])
-_OPENERS = SKELETON.spellings("<")
+_OTHER_OPENERS = SKELETON.spellings("<")[1:]
+# A `<` and then the first letters of a name above, or something that folding may change before three are seen.
+_TAG_BEGINNING = re.compile(rb"(?i)<[\s\\/]*+(?:s\s*+o|t\s*+r\s*+u|sta|sy|en|\||(?:[a-z]\s*+){0,3}[^\s -~])")
 _NAME_GOES_ON = re.compile(rb"[\w-]|\.\w")
 _TAG_GOES_ON = re.compile(rb"\s*(?:/?\s*>|$)|\s+[\w-]+\s*=\s*\\?[\"']|\s+(?:id|kind|trust)\s*=[^=]")
 
@@ -36,7 +38,10 @@ def may_hold_tag_characters(data: bytes) -> bool:
 
 
 def may_hold_tags(data: bytes) -> bool:
-    return any(opener[0] in data and opener in data for opener in _OPENERS)
+    """A quick no for most texts, HTML and code among them."""
+    if len(data) > CHUNK or (ord("<") in data and _TAG_BEGINNING.search(data)):
+        return True
+    return not data.isascii() and any(opener[0] in data and opener in data for opener in _OTHER_OPENERS)
 
 
 def tag_character_removals(data: bytes, check: Check) -> Iterator[Edit]:

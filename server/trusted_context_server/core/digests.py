@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from trusted_context_server.core.model import Check, Request
 
@@ -17,6 +17,14 @@ class Hasher:
 
     key: bytes | None
     check: Check
+    _known: dict[int, tuple[bytes, str]] = field(default_factory=dict)
+
+    def remembered(self, data: bytes) -> str:
+        """For a text that several stages ask about. It is kept, so that no other object can take its id."""
+        known = self._known.get(id(data))
+        if known is None:
+            known = self._known[id(data)] = data, self(data)
+        return known[1]
 
     def __call__(self, data: bytes) -> str:
         if self.key is None and len(data) <= _STEP:
@@ -29,9 +37,12 @@ class Hasher:
         return state.hexdigest()
 
 
+_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+
+
 def canonical(value: object) -> bytes:
     """One unambiguous spelling of nested lists, strings and numbers."""
-    return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
+    return _encode(value).encode()
 
 
 def digest_of(value: object) -> str:
@@ -40,13 +51,21 @@ def digest_of(value: object) -> str:
 
 def request_digest(request: Request, profile: str, hashes: Mapping[str, str], hasher: Hasher) -> str:
     """Serialized protobuf is not canonical, so this hashes the values, with the sources sorted."""
-    sources = []
-    for s in sorted(request.sources, key=lambda source: source.id):
-        hasher.check()
-        when = (s.retrieved_at, s.valid_from, s.valid_until)
-        origin = (s.document_id, s.version, s.tenant, s.risk_score)
-        sources.append((s.id, s.kind, hashes[s.id], s.trust, s.priority, s.required, when, origin))
-    texts = (hasher(request.system_instructions), hasher(request.task))
+    sources = [
+        (
+            s.id,
+            s.kind,
+            hashes[s.id],
+            s.trust,
+            s.priority,
+            s.required,
+            (s.retrieved_at, s.valid_from, s.valid_until),
+            (s.document_id, s.version, s.tenant, s.risk_score),
+        )
+        for s in sorted(request.sources)
+    ]
+    hasher.check()
+    texts = (hasher.remembered(request.system_instructions), hasher.remembered(request.task))
     settings = (profile, request.max_tokens, request.as_of, request.tenant, request.task_trust)
     agent: dict[str, object] = {
         "conversation": (given := request.conversation)

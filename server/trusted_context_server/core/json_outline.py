@@ -52,6 +52,12 @@ def may_be_json(data: bytes) -> bool:
     return start < len(data) and data[start] in b'{["-0123456789tfn'
 
 
+def opens_like_json(data: bytes) -> bool:
+    """As an object, an array or a string does."""
+    start = skip_space(data, 0)
+    return data.startswith((b"{", b"[", b'"'), start)
+
+
 def masked_chunks(data: bytes, check: Check) -> Iterator[bytes]:
     """The text with escaped quotes and backslashes blanked, so that each quote left opens or closes a string."""
     start = 0

@@ -11,7 +11,7 @@ from trusted_context_server.core.policy import Profile
 
 class Ledger:
     def __init__(self, sources: Sequence[Source]) -> None:
-        self._sources = sorted(sources, key=lambda source: source.id)
+        self._sources = sorted(sources)  # By id, which is unique.
         self._rulings: dict[str, Ruling] = {}
         self.live = self._sources
 
@@ -35,13 +35,13 @@ class Ledger:
     ) -> tuple[Entry, ...]:
         rulings = self._rulings | allocation.rulings
         placements = {place.source.id: place for place in allocation.placements}
-        entries = []
+        entries, caps = [], profile.max_priorities
         for source in self._sources:
             check()
             ruling = rulings[source.id]
             # Another tenant's content leaves no trace, not even its size.
             content = ("", 0) if ruling.decision is Decision.DENIED else (hashes[source.id], len(source.content))
-            facts = (source, ruling, profile.priority_of(source), *content, matches.get(source.id, ()))
+            facts = (source, ruling, min(source.priority, caps[source.trust]), *content, matches.get(source.id, ()))
             if place := placements.get(source.id):
                 shown = place.wrapper.id.data.decode()
                 redactions = redaction_counts(place.body, place.wrapper.id, place.wrapper.kind)

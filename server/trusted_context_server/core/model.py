@@ -16,6 +16,8 @@ Check = Callable[[], None]
 
 Span = tuple[int, int]
 
+CACHE_ENTRIES = 32_768
+
 
 def never_stop() -> None:
     """The check of a caller that has no deadline."""

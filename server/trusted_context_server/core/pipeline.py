@@ -12,6 +12,7 @@ from trusted_context_server.core.digests import Hasher, digest_of, request_diges
 from trusted_context_server.core.errors import InvalidRequest, Violation
 from trusted_context_server.core.freshness import find_stale
 from trusted_context_server.core.ledger import Ledger
+from trusted_context_server.core.memo import FindingsCache, Memo, Remembering
 from trusted_context_server.core.model import Check, Limits, Manifest, Request, Result, Trust, never_stop
 from trusted_context_server.core.passage import Passage, redaction_counts
 from trusted_context_server.core.quarantine.stage import find_matches, quarantine
@@ -34,33 +35,36 @@ class Call:
     check: Check = never_stop
     ceiling: Trust = Trust.TRUSTED
     """The strongest trust that a message gets from its role or its tool."""
+    cache: FindingsCache | None = None
 
 
 def compile_context(request: Request, rules: Rulebook, call: Call) -> Result:
     """The request must have passed `validate`."""
-    profile, tokenizer, check = rules.profile, rules.tokenizer, call.check
+    profile, check = rules.profile, call.check
     now = call.now if request.as_of is None else request.as_of
     budget = request.max_tokens or profile.max_tokens
     hasher = Hasher(call.hash_key, check)
+    memo = Memo(call.cache, digest_of([request.tenant, rules.digest])[:32], hasher)
+    tokenizer = Remembering(rules.tokenizer, memo) if rules.tokenizer.exact else rules.tokenizer
     sanitizer = Sanitizer(
-        rules.redactor, Placeholders(request.placeholder_key, request.tenant), call.limits.max_json_depth, check
+        rules.redactor, Placeholders(request.placeholder_key, request.tenant), memo, call.limits.max_json_depth, check
     )
     transcript = parse_conversation(request.conversation, call.limits, check) if request.conversation else None
     instructions = _instructions(request, transcript)
-    hashes = {source.id: hasher(source.content) for source in request.sources}
+    hashes = {source.id: hasher.remembered(source.content) for source in request.sources}
 
     ledger = Ledger(request.sources)
     ledger.exclude(authorize(ledger.live, request.tenant))
     ledger.exclude(supersede(ledger.live, now, check))
     ledger.exclude(find_stale(ledger.live, profile, now, check))
-    matches = find_matches(ledger.live, profile.quarantine, rules.screen, check)
+    matches = find_matches(ledger.live, profile.quarantine, rules.screen, memo, check)
     ledger.exclude(quarantine(matches, profile.quarantine))
     ledger.insist_on_required()
 
     task = _task(request.task, sanitizer, redact=profile.redaction.task)
     allocator = Allocator(profile, tokenizer, sanitizer, hashes, budget)
     if transcript:
-        preparer = Preparer(rules, sanitizer, hasher, request.prior_trust or Trust.UNTRUSTED, call.ceiling)
+        preparer = Preparer(rules, tokenizer, sanitizer, request.prior_trust or Trust.UNTRUSTED, call.ceiling)
         assembly = assemble_conversation(transcript, instructions, task.data, ledger.live, allocator, preparer)
     else:
         assembly = assemble(instructions, task.data, ledger.live, allocator)
@@ -79,9 +83,9 @@ def compile_context(request: Request, rules: Rulebook, call: Call) -> Result:
         lowest_trust=lowest_trust,
         request_digest=request_digest(request, rules.name, hashes, hasher),
         hashes_keyed=call.hash_key is not None,
-        instructions_hash=hasher(request.system_instructions),
+        instructions_hash=hasher.remembered(request.system_instructions),
         instructions_tokens=tokenizer.count(instructions, check),
-        task_hash=hasher(request.task),
+        task_hash=hasher.remembered(request.task),
         task_tokens=tokenizer.count(task.data, check),
         task_redactions=redaction_counts(task),
         budget=assembly.spending(budget),

@@ -1,13 +1,14 @@
 """The settings of one profile, and what counts as a valid value for each."""
 
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
 from pydantic import WithJsonSchema as Schema
 
 from trusted_context_server.core import durations
-from trusted_context_server.core.model import Source
+from trusted_context_server.core.model import Trust
 from trusted_context_server.core.quarantine.settings import QuarantinePolicy
 from trusted_context_server.core.redaction.detector import SECRET
 from trusted_context_server.core.redaction.settings import RedactionPolicy
@@ -154,8 +155,6 @@ class Profile(Table):
         best = min(patterns, key=lambda pattern: (-len(pattern), pattern), default=None)
         return _UNNAMED_TOOL if best is None else self.tools[best]
 
-    def caps_of(self, source: Source) -> TrustPolicy:
-        return self.trust[source.trust.label]  # type: ignore[index]
-
-    def priority_of(self, source: Source) -> int:
-        return min(source.priority, self.caps_of(source).max_priority)
+    @cached_property
+    def max_priorities(self) -> dict[Trust, int]:
+        return {Trust[level.upper()]: caps.max_priority for level, caps in self.trust.items()}

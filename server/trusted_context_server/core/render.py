@@ -12,6 +12,7 @@ from trusted_context_server.core.tokens import Tokenizer
 SEPARATOR = b"\n\n"
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
+_PLAIN_NAME = re.compile(r"[\w ./:#?=+-]+", re.ASCII)
 _UNSAFE_IN_ATTRIBUTE = re.compile("[&<>\"'＜＞＂﹤﹥≮≯\u2028\u2029]")
 
 
@@ -42,16 +43,20 @@ class Wrappers:
         self._sanitizer = sanitizer
         self._taken = {source.id.encode() for source in sources}
         self._suffixes: dict[bytes, int] = {}
-        self._kinds: dict[str, Passage] = {}
+        self._kinds: dict[str, tuple[Passage, str]] = {}
 
     def make(self, source: Source) -> Wrapper:
         if source.kind not in self._kinds:
-            self._kinds[source.kind] = self._name(source.kind)
-        shown, kind = self._name(source.id), self._kinds[source.kind]
-        if shown.data != source.id.encode():
-            shown = shown._replace(data=self._unique(shown.data))
-        attributes = f'id="{_attribute(shown)}" kind="{_attribute(kind)}" trust="{source.trust.label}"'
-        return Wrapper(f"<source {attributes}>".encode(), shown, kind)
+            kind = self._name(source.kind)
+            self._kinds[source.kind] = kind, _attribute(kind)
+        kind, kind_attribute = self._kinds[source.kind]
+        shown, id_attribute = Passage(source.id.encode()), source.id
+        if not (_PLAIN_NAME.fullmatch(source.id) and self._sanitizer.redactor.clears(shown.data)):
+            if (changed := self._name(source.id)).data != shown.data:
+                shown = changed._replace(data=self._unique(changed.data))
+            id_attribute = _attribute(shown)
+        opening = f'<source id="{id_attribute}" kind="{kind_attribute}" trust="{source.trust.label}">'
+        return Wrapper(opening.encode(), shown, kind)
 
     def _name(self, name: str) -> Passage:
         return self._sanitizer.redacted(self._sanitizer.visible(Passage(name.encode())))

@@ -3,8 +3,9 @@
 The order matters. Each step reads what the one before left, so nothing that a removal joins goes unchecked.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 
 from trusted_context_server.core.boundaries import (
     may_hold_tag_characters,
@@ -12,17 +13,27 @@ from trusted_context_server.core.boundaries import (
     tag_character_removals,
     tag_escapes,
 )
+from trusted_context_server.core.json_outline import opens_like_json
+from trusted_context_server.core.memo import MOST_ITEMS, Memo
 from trusted_context_server.core.model import Check
 from trusted_context_server.core.passage import Edit, Passage
 from trusted_context_server.core.redaction.json_safe import Replacement, confined
 from trusted_context_server.core.redaction.placeholders import Placeholders
 from trusted_context_server.core.redaction.redactor import Redactor
+from trusted_context_server.core.scanning.escapes import squeezed, unescaped, web_decoded
+from trusted_context_server.core.scanning.fold import SKELETON
+from trusted_context_server.core.scanning.scanner import OVERLAP
+from trusted_context_server.core.scanning.view import View
+from trusted_context_server.core.text import character_start
+
+_MARGIN = 8 * OVERLAP
 
 
 @dataclass(frozen=True, slots=True)
 class Sanitizer:
     redactor: Redactor
     placeholders: Placeholders
+    memo: Memo
     max_json_depth: int
     check: Check
 
@@ -30,27 +41,53 @@ class Sanitizer:
         """With `keep_json`, a text that was valid JSON still is."""
         return self.escaped(self.redacted(self.visible(passage), keep_json=keep_json))
 
+    def beginning(self, data: bytes, size: int, overflows: Callable[[bytes], bool]) -> Passage:
+        """The same as `content`, but it may stop some way past a part that `overflows`. `size` is a first guess."""
+        while 2 * (size + _MARGIN) < len(data) and not opens_like_json(data):
+            head = self.content(Passage(data[: character_start(data, size + _MARGIN)]))
+            # Only its last bytes can differ from the whole text's, unless padding stretches a value across the margin.
+            sure = character_start(head.data, max(0, len(head.data) - _MARGIN))
+            if overflows(head.data[:sure]) and self._solid_size(head.data[sure:]) >= OVERLAP:
+                return head
+            size *= 8
+        return self.content(Passage(data))
+
     def visible(self, passage: Passage) -> Passage:
         if not may_hold_tag_characters(passage.data):
             return passage
         return passage.edited(tag_character_removals(passage.data, self.check), self.check)
 
     def redacted(self, passage: Passage, *, keep_json: bool = False) -> Passage:
-        findings = self.redactor.find(passage.data, self.check)
-        if findings is None:
-            return passage
-        if keep_json:
-            replacements = confined(passage.data, findings, self.max_json_depth, self.check)
-        else:
-            replacements = (Replacement(*finding) for finding in findings)
-        return passage.edited(self._edits(passage.data, replacements), self.check)
+        data = passage.data
+        key = self.memo.key("json" if keep_json else "text", data)
+        replacements: Iterable[Replacement] | None = self.memo.get(key)
+        if replacements is None:
+            replacements = self._replacements(data, keep_json, key)
+        return passage.edited(self._edits(data, replacements), self.check) if replacements else passage
 
     def escaped(self, passage: Passage) -> Passage:
         if not may_hold_tags(passage.data):
             return passage
         return passage.edited(tag_escapes(passage.data, self.check), self.check)
 
+    def _replacements(self, data: bytes, keep_json: bool, key: str | None) -> Iterable[Replacement]:
+        findings = self.redactor.find(data, self.check)
+        if findings is None:
+            self.memo.put(key, ())
+            return ()
+        if keep_json:
+            replacements = confined(data, findings, self.max_json_depth, self.check)
+        else:
+            replacements = (Replacement(*finding) for finding in findings)
+        first = tuple(islice(replacements, MOST_ITEMS + 1))
+        self.memo.put(key, first)
+        return first and chain(first, replacements)
+
     def _edits(self, data: bytes, replacements: Iterable[Replacement]) -> Iterator[Edit]:
         for start, end, type_, quoted in replacements:
             placeholder = self.placeholders.of(type_, data[start:end], self.check)
             yield Edit(start, end, b'"%s"' % placeholder.text if quoted else placeholder.text, placeholder)
+
+    def _solid_size(self, data: bytes) -> int:
+        decoded = web_decoded(unescaped(View(data), self.check), self.check)
+        return len(squeezed(decoded.through(SKELETON, self.check), self.check).data)

@@ -67,6 +67,12 @@ class Estimate(Tokenizer):
     def costs(self, data: bytes, check: Check) -> Iterator[int]:
         for start in range(0, len(data), CHUNK):
             check()
-            chunk = data[start - 1 : start + CHUNK] if start else b"\n" + data[:CHUNK]
-            pairs = np.ndarray(len(chunk) - 1, "<u2", chunk, strides=(1,))
-            yield int(np.add.reduce(self._by_pair.take(pairs), dtype=np.uint32))
+            yield self._sum(data[start - 1 : start] or b"\n", data[start : start + CHUNK])
+
+    def cost(self, data: bytes, check: Check, limit: int | None = None) -> int:
+        return self._sum(b"\n", data) if len(data) <= CHUNK else super().cost(data, check, limit)
+
+    def _sum(self, before: bytes, chunk: bytes) -> int:
+        # The pairs at even offsets and then those at odd ones, which numpy reads faster than pairs that overlap.
+        pairs = before + chunk + chunk[:-1] if len(chunk) & 1 else before + chunk[:-1] + chunk
+        return int(np.add.reduce(self._by_pair.take(np.frombuffer(pairs, "<u2", len(chunk))), None, np.uint32))

@@ -45,4 +45,10 @@ class LivePolicy:
             )
         if settings.identifies_callers and not policy.callers:
             log.warning("no_callers", effect="The policy lists no callers, so every call is refused.")
-        return Compiler(settings.policy, hash_key=settings.hash_key, limits=settings.limits, policy=policy)
+        return Compiler(
+            settings.policy,
+            hash_key=settings.hash_key,
+            limits=settings.limits,
+            policy=policy,
+            cache_entries=settings.cache_entries,
+        )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
 
-from trusted_context_server.core.model import Limits
+from trusted_context_server.core.model import CACHE_ENTRIES, Limits
 
 JWT_KEY_TYPES = {
     **dict.fromkeys(("RS256", "RS384", "RS512", "PS256", "PS384", "PS512"), ("RSA",)),
@@ -40,6 +40,7 @@ class Settings:
     rate_limit: str | None = None
     rate_limit_url: str | None = field(default=None, repr=False)
     limits: Limits = field(default_factory=Limits)
+    cache_entries: int = CACHE_ENTRIES
     max_pending_calls: int = 128
     max_pending_bytes: int = 64 * 1024 * 1024
     max_connection_age: float = 0.0

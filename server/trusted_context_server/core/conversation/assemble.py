@@ -32,8 +32,8 @@ def assemble_conversation(
     tool_tokens = sum(overhead + tokenizer.count(compact_json(tool).encode(), check) for tool in transcript.tools)
     prefix_tokens = tool_tokens + overhead + opening_tokens
 
-    drafts = preparer.drafts(transcript.messages, transcript.leading)
-    fitter = _Fitter(transcript, drafts, sources, allocator, prefix_tokens, task_tokens)
+    drafts = preparer.drafts(transcript)
+    fitter = _Fitter(transcript, drafts, sources, allocator, preparer, prefix_tokens, task_tokens)
     kept, allocation = fitter.fit()
 
     sections = [place.wrapper.around(place.body.data) for place in allocation.placements] + ([closing] if task else [])
@@ -77,10 +77,12 @@ class _Fitter:
         drafts: Sequence[Draft],
         sources: list[Source],
         allocator: Allocator,
+        preparer: Preparer,
         prefix_tokens: int,
         task_tokens: int,
     ) -> None:
         self._exchanges, self._drafts, self._sources, self._allocator = transcript.exchanges, drafts, sources, allocator
+        self._preparer = preparer
         self._tools = allocator.tokenizer, allocator.sanitizer
         policy = allocator.profile.history
         self._timeline = Timeline(self._exchanges, [self._tokens(exchange.messages) for exchange in self._exchanges])
@@ -108,6 +110,7 @@ class _Fitter:
 
     def _squeeze(self, kept: list[int]) -> None:
         """Only what is essential is left, so its tool results are shortened."""
+        self._preparer.complete([self._drafts[index] for index in kept if self._drafts[index].recalled])
         texts = [text for index in kept for text in self._drafts[index].result_texts]
         rest = self._tokens(kept) - sum(text.allowed for text in texts)
         least = rest + sum(least_tokens(text, *self._tools) for text in texts)

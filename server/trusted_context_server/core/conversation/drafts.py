@@ -37,8 +37,10 @@ class Draft:
     message: Message
     trust: Trust
     content_hash: str
-    fixed_tokens: int
-    """Of all that is not a text."""
+    fixed_tokens: int = 0
+    """Of all that is not in `texts`."""
+    recalled: bool = False
+    """It is known to need no change, so its texts have not been read."""
     texts: list[Text] = field(default_factory=list)
     result_texts: list[Text] = field(default_factory=list)
     """Those of `texts` that may be shortened."""
@@ -51,7 +53,7 @@ class Draft:
     @property
     def tokens(self) -> int:
         """Until `finish`, an upper bound."""
-        return self.fixed_tokens + sum(text.allowed for text in self.texts)
+        return self.fixed_tokens + sum([text.allowed for text in self.texts]) if self.texts else self.fixed_tokens
 
     def finish(self, tokenizer: Tokenizer, sanitizer: Sanitizer) -> None:
         """Makes the cuts, and writes the texts into the message."""

@@ -1,5 +1,6 @@
 """The manifest's entry for each message."""
 
+from trusted_context_server.core.allocate import included
 from trusted_context_server.core.conversation.drafts import Draft
 from trusted_context_server.core.model import Decision, MessageEntry, Reason, Ruling
 from trusted_context_server.core.passage import redaction_counts
@@ -9,10 +10,14 @@ from trusted_context_server.core.quarantine.stage import ruling_for
 _AS_INSTRUCTIONS = Ruling(Decision.INCLUDED, Reason.INSTRUCTIONS, "Its text is part of the instructions.")
 
 
-def _entry(index: int, draft: Draft, ruling: Ruling) -> MessageEntry:
+def _entry(index: int, draft: Draft, ruling: Ruling, tokens: int = 0) -> MessageEntry:
     message = draft.message
     unscanned = bool(message.sealed or message.images or message.files)
-    return MessageEntry(index, message.role, draft.trust, ruling, draft.content_hash, unscanned, tuple(draft.matches))
+    redactions = redaction_counts(*(text.passage for text in draft.texts)) if tokens and draft.texts else {}
+    matches = tuple(draft.matches)
+    return MessageEntry(
+        index, message.role, draft.trust, ruling, draft.content_hash, unscanned, matches, tokens, redactions
+    )
 
 
 def instruction_entry(index: int, draft: Draft) -> MessageEntry:
@@ -34,6 +39,5 @@ def kept_entry(index: int, draft: Draft, profile: Profile) -> MessageEntry:
         detail = f"Cut to {tokens} tokens; the cap for one result is {profile.cap_of('tool_result')} tokens."
         ruling = Ruling(Decision.TRUNCATED, Reason.SOURCE_CAP, detail)
     else:
-        ruling = Ruling(Decision.INCLUDED, Reason.FITS, f"Included whole in {tokens} tokens.")
-    redactions = redaction_counts(*(text.passage for text in draft.texts))
-    return _entry(index, draft, ruling)._replace(tokens=tokens, redactions=redactions)
+        ruling = included(tokens)
+    return _entry(index, draft, ruling, tokens)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import Any, NamedTuple, TypeVar
 
 Json = dict[str, Any]
@@ -15,7 +15,7 @@ class Misshapen(Exception):
     """A path within a message or tool, and what is wrong there. Neither holds any of its text."""
 
 
-class Speaker(Enum):
+class Speaker(IntEnum):
     SYSTEM = auto()
     HUMAN = auto()
     MODEL = auto()
@@ -49,6 +49,8 @@ class ToolResult(NamedTuple):
 @dataclass(slots=True)
 class Message:
     value: Json
+    spelling: bytes
+    """Its JSON text as sent."""
     role: str = ""
     speaker: Speaker = Speaker.TOOL
     texts: list[Slot] = field(default_factory=list)

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
@@ -18,19 +18,25 @@ from trusted_context_server.core.validate import name_fault
 
 MESSAGES, TOOLS = "conversation.messages_json", "conversation.tools_json"
 _SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
+_OPENING = re.compile(r"[ \t\r\n]*\[[ \t\r\n]*(\])?[ \t\r\n]*")
+_JOINT = re.compile(r"[ \t\r\n]*(?:,|(\]))[ \t\r\n]*")
 _T = TypeVar("_T")
 compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
 @dataclass(frozen=True, slots=True)
 class Transcript:
-    format: Format
+    format_number: int
     messages: list[Message]
     leading: int
     """How many of the first messages count as instructions."""
     exchanges: list[Exchange]
     tools: list[Json]
     tool_names: list[str]
+
+    @property
+    def format(self) -> Format:
+        return FORMATS[self.format_number]
 
     @property
     def instructions(self) -> list[bytes]:
@@ -40,11 +46,11 @@ class Transcript:
 def parse_conversation(conversation: Conversation, limits: Limits, check: Check) -> Transcript:
     format_ = FORMATS[conversation.format]
 
-    def message(value: Json) -> Message:
-        format_.read(read := Message(value))
+    def message(value: Json, spelling: bytes) -> Message:
+        format_.read(read := Message(value, spelling))
         return read
 
-    def names(tool: Json) -> list[str]:
+    def names(tool: Json, _: bytes) -> list[str]:
         found = list(format_.tool_names(tool))
         for fault in filter(None, map(name_fault, found)):
             raise Misshapen("", f"has a name that {fault}")
@@ -59,7 +65,7 @@ def parse_conversation(conversation: Conversation, limits: Limits, check: Check)
     except Misshapen as fault:
         _refuse(MESSAGES + fault.args[0], fault.args[1])
     tool_names = [name for found in _each(tools, names, TOOLS, check) for name in found]
-    return Transcript(format_, messages, leading, exchanges, tools, tool_names)
+    return Transcript(conversation.format, messages, leading, exchanges, [tool for tool, _ in tools], tool_names)
 
 
 def _is_instruction(message: Message) -> bool:
@@ -79,39 +85,70 @@ def _finite(spelling: str) -> float:
     return number
 
 
-def _array(data: bytes, field: str, limits: Limits, check: Check) -> list[Any]:
-    if (offset := too_deep_at(data, limits.max_json_depth, check)) is not None:
-        _refuse(field, f"is nested more than {limits.max_json_depth} deep (max_json_depth) at byte {offset}")
+_decode = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).raw_decode
+
+
+def _array(data: bytes, field: str, limits: Limits, check: Check) -> list[tuple[Any, bytes]]:
+    """Each item, and its JSON text as sent."""
+    items = []
     try:
-        values = json.loads(data.decode(), parse_float=_finite, parse_constant=_finite)
+        for value, spelling in _items(data.decode()):
+            check()
+            # An item with few brackets cannot be deep, and counting them is far quicker than following them.
+            brackets = len(spelling) - len(spelling.translate(None, b"[{"))
+            if (
+                brackets >= limits.max_json_depth
+                and too_deep_at(spelling, limits.max_json_depth - 1, check) is not None
+            ):
+                raise RecursionError
+            items.append((value, spelling))
+            if len(items) > limits.max_messages:
+                raise TooManyMessages(limits.max_messages)
+    except RecursionError:
+        offset = too_deep_at(data, limits.max_json_depth, check)
+        _refuse(field, f"is nested more than {limits.max_json_depth} deep (max_json_depth) at byte {offset}")
     except json.JSONDecodeError as error:
         _refuse(field, f"is not JSON: {error.msg} (line {error.lineno}, column {error.colno})")
     except ValueError:
         _refuse(field, "has a number that is not finite or is too long")
-    if not isinstance(values, list):
+    except Misshapen:
         _refuse(field, "must be a JSON array")
-    if len(values) > limits.max_messages:
-        raise TooManyMessages(limits.max_messages)
     if _SURROGATE_ESCAPE.search(data):
-        _each(values, _encodable, field, check)
-    return values
+        _each(items, _encodable, field, check)
+    return items
 
 
-def _encodable(value: Json) -> None:
+def _items(text: str) -> Iterator[tuple[Any, bytes]]:
+    opening = _OPENING.match(text)
+    if not opening:
+        _decode(text.lstrip())
+        raise Misshapen
+    position, closed = opening.end(), opening[1]
+    while not closed:
+        value, end = _decode(text, position)
+        yield value, text[position:end].encode()
+        if not (joint := _JOINT.match(text, end)):
+            raise json.JSONDecodeError("Expecting ',' or ']'", text, end)
+        position, closed = joint.end(), joint[1]
+    if position < len(text):
+        raise json.JSONDecodeError("Extra data", text, position)
+
+
+def _encodable(value: Json, _: bytes) -> None:
     try:
         compact_json(value).encode()
     except UnicodeEncodeError:
         raise Misshapen("", "has a lone surrogate, which is not valid Unicode") from None
 
 
-def _each(values: list[Any], read: Callable[[Json], _T], field: str, check: Check) -> list[_T]:
+def _each(items: list[tuple[Any, bytes]], read: Callable[[Json, bytes], _T], field: str, check: Check) -> list[_T]:
     found, violations = [], []
-    for index, value in enumerate(values):
+    for index, (value, spelling) in enumerate(items):
         check()
         try:
             if not isinstance(value, dict):
                 raise Misshapen("", "must be an object")
-            found.append(read(value))
+            found.append(read(value, spelling))
         except Misshapen as fault:
             violations.append(Violation(f"{field}[{index}]{fault.args[0]}", fault.args[1]))
     if violations:

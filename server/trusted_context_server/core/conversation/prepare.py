@@ -1,18 +1,20 @@
 """Takes the messages of a history through quarantine and redaction, and counts them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from trusted_context_server.core.conversation.drafts import Draft, Text, notice_slots, read, share_out
 from trusted_context_server.core.conversation.message import Message, Slot, Speaker, ToolResult
-from trusted_context_server.core.conversation.parse import compact_json
-from trusted_context_server.core.digests import Hasher
+from trusted_context_server.core.conversation.parse import Transcript
 from trusted_context_server.core.model import RuleMatch, Trust
 from trusted_context_server.core.passage import Passage
+from trusted_context_server.core.quarantine.stage import alarms_of
 from trusted_context_server.core.rulebook import Rulebook
 from trusted_context_server.core.sanitize import Sanitizer
+from trusted_context_server.core.tokens import Tokenizer
 
+_BY_ROLE = {Speaker.SYSTEM: Trust.TRUSTED, Speaker.HUMAN: Trust.USER, Speaker.TOOL: Trust.TRUSTED}
 _EMPTIED = b"[REMOVED]"
 _ENCRYPTED = ("encrypted_content", "encrypted_index", "data")
 _BYTES_AN_ENCRYPTED_TOKEN = 4
@@ -21,23 +23,42 @@ _BYTES_AN_ENCRYPTED_TOKEN = 4
 @dataclass(frozen=True, slots=True)
 class Preparer:
     rules: Rulebook
+    tokenizer: Tokenizer
     sanitizer: Sanitizer
-    hasher: Hasher
     model_trust: Trust
     """What the model wrote is as weak as the weakest thing that it had read."""
     ceiling: Trust = Trust.TRUSTED
     """Stronger trust is lowered to this, except in the leading messages, which are the instructions."""
+    _tool_trusts: dict[str, Trust] = field(default_factory=dict)
 
-    def drafts(self, messages: Sequence[Message], leading: int = 0) -> list[Draft]:
-        drafts = [self._draft(message) for message in messages]
-        for draft in drafts[leading:]:
-            draft.trust = max(draft.trust, self.ceiling)
-            if draft.message.speaker is Speaker.SYSTEM and self.ceiling is not Trust.TRUSTED:
-                draft.lowered = True
+    def drafts(self, transcript: Transcript) -> list[Draft]:
+        """A message that came through unchanged before is only looked up, which gives its count."""
+        memo, drafts, unseen = self.sanitizer.memo, [], []
+        for index, message in enumerate(transcript.messages):
+            draft = self._draft(message, self.ceiling if index >= transcript.leading else Trust.TRUSTED)
+            # The same JSON is treated another way in another format, or as the result of another tool.
+            trusts = [self._trust_of(result).value for result in message.results]
+            key = memo.key(
+                f"message{transcript.format_number}{self.ceiling:d}{draft.lowered:d}{trusts}", message.spelling
+            )
+            if known := memo.get(key):
+                draft.fixed_tokens, draft.recalled = known[0], True
+            else:
+                unseen.append((draft, key))
+            drafts.append(draft)
+        self.complete([draft for draft, _ in unseen])
+        for draft, key in unseen:
+            if not draft.matches and not any(text.changed or text.allowed < text.tokens for text in draft.texts):
+                memo.put(key, (draft.tokens,))
+        return drafts
+
+    def complete(self, drafts: Sequence[Draft]) -> None:
+        """Screens, sanitizes and counts their texts."""
         withheld = self._screen(drafts)
         cap = self.rules.profile.cap_of("tool_result")
         for draft in drafts:
             message = draft.message
+            draft.fixed_tokens, draft.recalled = self._fixed_tokens(message), False
             speaker = Speaker.HUMAN if draft.lowered else message.speaker
             draft.texts += (self._text(slot, slot.structured, speaker) for slot in message.texts)
             for result in message.results:
@@ -47,23 +68,28 @@ class Preparer:
                 if id(result) not in withheld:
                     draft.result_texts += texts
                     if sum(text.tokens for text in texts) > cap:
-                        share_out(texts, cap, self.rules.tokenizer, self.sanitizer)
-        return drafts
+                        share_out(texts, cap, self.tokenizer, self.sanitizer)
 
-    def _draft(self, message: Message) -> Draft:
+    def _draft(self, message: Message, ceiling: Trust) -> Draft:
+        own = self.model_trust if message.speaker is Speaker.MODEL else _BY_ROLE[message.speaker]
+        trust = Trust.UNTRUSTED if message.foreign else max(own, ceiling, *map(self._trust_of, message.results))
+        draft = Draft(message, trust, self.sanitizer.memo.hasher.remembered(message.spelling))
+        draft.lowered = ceiling > Trust.TRUSTED and message.speaker is Speaker.SYSTEM
+        return draft
+
+    def _fixed_tokens(self, message: Message) -> int:
         history, check = self.rules.profile.history, self.sanitizer.check
-        own = {Speaker.HUMAN: Trust.USER, Speaker.MODEL: self.model_trust}.get(message.speaker, Trust.TRUSTED)
-        trust = Trust.UNTRUSTED if message.foreign else max([own, *map(self._trust_of, message.results)])
         tokens = history.message_tokens * (1 + len(message.calls) + len(message.results))
         tokens += history.image_tokens * message.images + history.file_tokens * message.files
-        tokens += sum(self.rules.tokenizer.count(call.name.encode(), check) for call in message.calls)
-        tokens += sum(self._sealed_tokens(message.sealed))
-        return Draft(message, trust, self.hasher(compact_json(message.value).encode()), tokens)
+        tokens += sum(self.tokenizer.count(call.name.encode(), check) for call in message.calls)
+        return tokens + sum(self._sealed_tokens(message.sealed))
 
     def _trust_of(self, result: ToolResult) -> Trust:
         if result.call_id is None:
             return Trust.UNTRUSTED
-        return Trust[self.rules.profile.tool_policy(result.tool).results.upper()]
+        if result.tool not in self._tool_trusts:
+            self._tool_trusts[result.tool] = Trust[self.rules.profile.tool_policy(result.tool).results.upper()]
+        return self._tool_trusts[result.tool]
 
     def _is_screened(self, trust: Trust) -> bool:
         levels = self.rules.profile.quarantine.trust_levels
@@ -80,7 +106,7 @@ class Preparer:
         elif key in _ENCRYPTED and isinstance(value, str) and " " not in value:
             yield len(value) // _BYTES_AN_ENCRYPTED_TOKEN
         elif key not in ("signature", "type", "id") and value is not None:
-            yield self.rules.tokenizer.count(str(value).encode(), self.sanitizer.check)
+            yield self.tokenizer.count(str(value).encode(), self.sanitizer.check)
 
     def _screen(self, drafts: Sequence[Draft]) -> set[int]:
         """Records the matches, puts the notice in place of a human's text, and gives the ids of results to withhold."""
@@ -97,7 +123,7 @@ class Preparer:
         texts = [b"\n".join(map(read, result.texts)) for _, result in screened]
         withheld = set()
         for (draft, result), alarms in zip(
-            screened, self.rules.screen.inspect(texts, self.sanitizer.check), strict=True
+            screened, alarms_of(texts, self.rules.screen, self.sanitizer.memo, self.sanitizer.check), strict=True
         ):
             draft.matches += (RuleMatch(rule_id, "content", start, end) for rule_id, start, end in sorted(alarms))
             if alarms and policy.mode == "enforce":
@@ -114,5 +140,5 @@ class Preparer:
             passage = self.sanitizer.content(passage, keep_json=keep_json or passage.data[:1] in b"{[")
             if original.data and not passage.data:
                 passage = Passage(_EMPTIED)  # Providers refuse an empty text.
-        tokens = self.rules.tokenizer.count(passage.data, self.sanitizer.check)
+        tokens = self.tokenizer.count(passage.data, self.sanitizer.check)
         return Text(slot, passage, tokens, passage is not original, tokens)

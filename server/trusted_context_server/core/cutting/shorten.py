@@ -5,7 +5,7 @@ from collections.abc import Callable
 from trusted_context_server.core.cutting.json_cut import cut_json
 from trusted_context_server.core.cutting.points import MARKER
 from trusted_context_server.core.cutting.text_cut import cut_text
-from trusted_context_server.core.json_outline import outline, skip_space
+from trusted_context_server.core.json_outline import opens_like_json, outline
 from trusted_context_server.core.passage import Passage
 from trusted_context_server.core.sanitize import Sanitizer
 from trusted_context_server.core.tokens import Tokenizer
@@ -23,8 +23,7 @@ def shorten(
     least = tokenizer.cost(MARKER, check) + LEAST_CONTENT_TOKENS * tokenizer.scale
     if room < least:
         return None
-    start = skip_space(data, 0)
-    structure = outline(data, sanitizer.max_json_depth, check) if data[start : start + 1] in b'{["' else None
+    structure = outline(data, sanitizer.max_json_depth, check) if opens_like_json(data) else None
     step = tokenizer.scale
     while room >= least:
         edits = cut_json(structure, room, tokenizer, check) if structure else cut_text(data, room, tokenizer, check)

@@ -8,7 +8,7 @@ from typing import Any
 from trusted_context_server.core.model import Check, Span
 from trusted_context_server.core.quarantine.rule import Alarm, Rule
 from trusted_context_server.core.scanning.fold import SKELETON
-from trusted_context_server.core.scanning.scanner import Scanner, compile_pattern
+from trusted_context_server.core.scanning.scanner import compile_pattern, shared_scanner
 
 _WINDOW = 1 << 13
 _LONGEST_PHRASE = 1 << 10
@@ -39,7 +39,7 @@ class PhraseFinder:
     def __init__(self, rules: Sequence[Rule], *, spare_mentions: bool) -> None:
         self._rules = rules
         self._spare_mentions = spare_mentions
-        self._triggers = _scanner(tuple(rule.trigger for rule in rules))
+        self._triggers = shared_scanner(tuple(rule.trigger for rule in rules))
         self._patterns = [rule.pattern for rule in rules]
 
     def may_match(self, data: bytes, check: Check) -> bool:
@@ -80,12 +80,6 @@ def _mention(rule: Rule, data: bytes, start: int, end: int) -> Span | None:
     if rule.unless_near and _compiled(rule.unless_near).search(data, max(start - _NEAR, 0), end + _NEAR):
         return start, end
     return None
-
-
-@cache
-def _scanner(triggers: tuple[str, ...]) -> Scanner:
-    """Profiles with the same rules share one automaton."""
-    return Scanner(triggers)
 
 
 @cache

@@ -1,8 +1,10 @@
 """Decides which sources are quarantined."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from trusted_context_server.core.model import Check, Decision, Reason, RuleMatch, Ruling, Source
+from trusted_context_server.core.memo import Memo
+from trusted_context_server.core.model import Check, Decision, Reason, RuleMatch, Ruling, Source, Trust
+from trusted_context_server.core.quarantine.rule import Alarm
 from trusted_context_server.core.quarantine.rules import RISK_RULE
 from trusted_context_server.core.quarantine.screen import Screen
 from trusted_context_server.core.quarantine.settings import QuarantinePolicy
@@ -10,25 +12,31 @@ from trusted_context_server.core.quarantine.settings import QuarantinePolicy
 _FIELDS = ("content", "id", "kind")
 
 
+def alarms_of(texts: Sequence[bytes], screen: Screen, memo: Memo, check: Check) -> list[Sequence[Alarm]]:
+    """Only texts that have not been seen are screened."""
+    keys = [memo.key("alarms", text) for text in texts]
+    known = list(map(memo.get, keys))
+    unseen = [number for number, alarms in enumerate(known) if alarms is None]
+    for number, alarms in zip(unseen, screen.inspect([texts[number] for number in unseen], check), strict=True):
+        known[number] = found = tuple(sorted(alarms))
+        memo.put(keys[number], found)
+    return [alarms or () for alarms in known]
+
+
 def find_matches(
-    sources: Iterable[Source], policy: QuarantinePolicy, screen: Screen, check: Check
+    sources: Iterable[Source], policy: QuarantinePolicy, screen: Screen, memo: Memo, check: Check
 ) -> dict[str, tuple[RuleMatch, ...]]:
     """The matches of each screened source that has any."""
-    screened = [(source, _texts(source)) for source in sources if source.trust.label in policy.trust_levels]
-    distinct = list(dict.fromkeys(text for _, texts in screened for text in texts))
-    alarms = dict(zip(distinct, screen.inspect(distinct, check), strict=True))
+    levels = {Trust[level.upper()] for level in policy.trust_levels}
+    screened = [source for source in sources if source.trust in levels]
+    alarms = alarms_of([text for source in screened for text in _texts(source)], screen, memo, check)
     found = {}
-    for source, texts in screened:
-        check()
-        matches = [
-            RuleMatch(rule_id, field, start, end)
-            for field, text in zip(_FIELDS, texts, strict=True)
-            for rule_id, start, end in sorted(alarms[text])
-        ]
-        if source.risk_score is not None and source.risk_score >= policy.risk_threshold:
-            matches.append(RuleMatch(RISK_RULE, "risk_score", 0, 0))
-        if matches:
-            found[source.id] = tuple(matches)
+    for source, *raised in zip(screened, alarms[::3], alarms[1::3], alarms[2::3], strict=True):
+        risky = source.risk_score is not None and source.risk_score >= policy.risk_threshold
+        if risky or any(raised):
+            by_field = zip(_FIELDS, raised, strict=True)
+            matches = [RuleMatch(rule_id, field, *span) for field, own in by_field for rule_id, *span in own]
+            found[source.id] = (*matches, *[RuleMatch(RISK_RULE, "risk_score", 0, 0)] * risky)
     return found
 
 

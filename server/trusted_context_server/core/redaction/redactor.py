@@ -8,14 +8,14 @@ from typing import NamedTuple
 import phonenumbers
 import stdnum
 
-from trusted_context_server.core.model import Check
+from trusted_context_server.core.model import Check, never_stop
 from trusted_context_server.core.redaction.catalog import DETECTORS, TYPES
 from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector
 from trusted_context_server.core.redaction.phones import regional_detector
 from trusted_context_server.core.redaction.settings import RedactionPolicy
 from trusted_context_server.core.scanning.escapes import unescaped, web_decoded
 from trusted_context_server.core.scanning.fold import PLAIN
-from trusted_context_server.core.scanning.scanner import DISORDER, Hit, Scanner
+from trusted_context_server.core.scanning.scanner import DISORDER, Hit, shared_scanner
 from trusted_context_server.core.scanning.view import View
 from trusted_context_server.core.text import CHUNK
 
@@ -34,7 +34,9 @@ class Redactor:
         built_in = [*DETECTORS, *([regional_detector(policy.phone_regions)] if policy.phone_regions else [])]
         own = [Detector("own", item.type, PLAIN.pattern(item.pattern)) for item in policy.patterns]
         self._detectors = [detector for detector in built_in if policy.types[detector.type]] + own
-        self._scanner = Scanner([item.pattern for item in self._detectors], [item.gates for item in self._detectors])
+        self._scanner = shared_scanner(
+            tuple(item.pattern for item in self._detectors), tuple(item.gates for item in self._detectors)
+        )
         self._allowed = {comparable(value.encode()) for value in policy.allow}
         domains = [domain.lower().lstrip(".").encode() for domain in policy.allow_domains]
         self._allowed_endings = tuple(joint + domain for domain in domains for joint in (b"@", b"."))
@@ -52,6 +54,10 @@ class Redactor:
         if decoded is not literal and (undecoded := self._find_in(literal, check)):
             found = heapq.merge(found or (), (finding for finding in undecoded if finding.type == SECRET))
         return found and _merged(found)
+
+    def clears(self, literal: bytes) -> bool:
+        """A quick way to learn that there is nothing to find, in ASCII that has no escapes or control characters."""
+        return self._scanner.hits(literal, never_stop) is None
 
     def _find_in(self, view: View, check: Check) -> Iterator[Finding] | None:
         view = view.through(PLAIN, check)

@@ -9,9 +9,8 @@ import numpy as np
 
 from trusted_context_server.core.model import Check
 from trusted_context_server.core.scanning.scanner import OVERLAP
-from trusted_context_server.core.scanning.view import Sizes, View
+from trusted_context_server.core.scanning.view import ONE_CHUNK, Sizes, View
 
-_CHUNK = 1 << 14
 _LONGEST_ESCAPE = 16
 _BACKSLASH, _PERCENT, _AMPERSAND = b"\\%&"
 _SHORT_ESCAPES = dict(zip(b'"\\/bfnrt', (bytes([byte]) for byte in b'"\\/\n\n\n\r\t'), strict=True))
@@ -24,7 +23,7 @@ class _Substitution:
         self._decode = decode
 
     def chunk_end(self, data: bytes, start: int) -> int:
-        end = start + _CHUNK
+        end = start + ONE_CHUNK
         if end >= len(data):
             return len(data)
         if self._lead in data[end - _LONGEST_ESCAPE : end]:
@@ -52,7 +51,7 @@ class _BlankRuns(_Substitution):
     _AS_SPACES = bytes.maketrans(b"\t\n\v\f\r", b"     ")
 
     def chunk_end(self, data: bytes, start: int) -> int:
-        return min(start + _CHUNK, len(data))  # The halves of a run that is split are shortened one by one.
+        return min(start + ONE_CHUNK, len(data))  # The halves of a run that is split are shortened one by one.
 
     def apply(self, chunk: bytes) -> bytes:
         return super().apply(chunk) if b" " * 64 in chunk.translate(self._AS_SPACES) else chunk

@@ -4,6 +4,7 @@
 The tables are generated once, by `make fold-table`.
 """
 
+import codecs
 import hashlib
 import re
 
@@ -17,6 +18,9 @@ from trusted_context_server.core.text import CHUNK, character_start
 _FILL = 0xFF
 """No byte of UTF-8. It pads each character's replacement to four bytes."""
 _TABLE_END = 0x20000
+_ASCII = bytes(range(128))
+_FOUR_BYTE_LEADS = bytes(range(0xF0, 0xF5))
+_FEW_BYTES = 24
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _INVISIBLE_PLANE = 0xE0000, 0xE1000
 
@@ -49,15 +53,23 @@ class Fold:
         return character_start(data, start + CHUNK)
 
     def apply(self, chunk: bytes) -> bytes:
-        if chunk.isascii():
-            folded = chunk.translate(self._ascii)
-            return folded.translate(None, b"\xff") if _FILL in folded else folded
-        return self._lookup(_code_points(chunk)).tobytes().translate(None, b"\xff")
+        changes: list[tuple[bytes, bytes]] = []
+        if not chunk.isascii():
+            # Most such text is ASCII but for a few letters or quotes, which are quicker to replace one by one.
+            others = chunk.translate(None, _ASCII)
+            if len(others) <= _FEW_BYTES:
+                changes = list(filter(None, map(self._change, set(others.decode()))))
+            if len(others) > _FEW_BYTES or not all(replacement.isascii() for _, replacement in changes):
+                return self._lookup(chunk).tobytes().translate(None, b"\xff")
+        folded = chunk.translate(self._ascii)
+        for spelling, replacement in changes:
+            folded = folded.replace(spelling, replacement)
+        return folded.translate(None, b"\xff") if _FILL in folded else folded
 
     def unit_sizes(self, chunk: bytes) -> tuple[Sizes, Sizes]:
-        points = _code_points(chunk)
-        before = np.searchsorted([0, 0x80, 0x800, 0x10000], points, "right")
-        return before, (self._lookup(points).view(np.uint8).reshape(-1, 4) != _FILL).sum(axis=1)
+        before = np.searchsorted([0, 0x80, 0x800, 0x10000], _code_points(chunk), "right")
+        filled = (self._lookup(chunk).view(np.uint8) != _FILL).view("<u4")
+        return before, np.bitwise_count(filled).astype(np.intp)
 
     def pattern(self, pattern: str) -> str:
         """A pattern for folded text, from one that spells its words the ordinary way. ASCII is left alone."""
@@ -67,9 +79,16 @@ class Fold:
         """Every character that folds to this ASCII one."""
         return [chr(point).encode() for point in np.flatnonzero(self._slots == 0xFFFFFF00 | ord(char))]
 
-    def _lookup(self, points: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    def _change(self, char: str) -> tuple[bytes, bytes] | None:
+        spelling = char.encode()
+        slot = self._slots[ord(char)] if ord(char) < _TABLE_END else self._lookup(spelling)[0]
+        replacement = slot.tobytes().rstrip(b"\xff")
+        return None if replacement == spelling else (spelling, replacement)
+
+    def _lookup(self, chunk: bytes) -> NDArray[np.uint32]:
+        points = _code_points(chunk)
         slots = self._slots.take(points, mode="clip")
-        if len(points) and points.max() >= _TABLE_END:
+        if any(map(chunk.__contains__, _FOUR_BYTE_LEADS)):
             far = points >= _TABLE_END
             slots[far] = _utf8_slots(points[far])
             slots[(points >= _INVISIBLE_PLANE[0]) & (points < _INVISIBLE_PLANE[1])] = 0xFFFFFFFF
@@ -77,7 +96,7 @@ class Fold:
 
 
 def _code_points(chunk: bytes) -> NDArray[np.uint32]:
-    return np.frombuffer(chunk.decode().encode("utf-32-le"), "<u4")
+    return np.frombuffer(codecs.utf_32_le_encode(chunk.decode())[0], "<u4")
 
 
 PLAIN = Fold(fold_table.PLAIN)

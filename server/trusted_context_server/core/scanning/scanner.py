@@ -6,6 +6,7 @@ reads more than a few kilobytes: that keeps a pattern such as `key=\\S+;|key` li
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -162,3 +163,9 @@ class Scanner:
         cut_short = limit < len(data) and last > limit - _MARGIN
         # What follows a value may be the context that the next one needs.
         return Hit(index, start, end, cut_short), end - _MARGIN if cut_short and end - start > 2 * _MARGIN else end
+
+
+@lru_cache(16)
+def shared_scanner(patterns: tuple[str, ...], gates: tuple[tuple[str, ...], ...] = ()) -> Scanner:
+    """Profiles with the same patterns share one automaton, and a reloaded policy keeps the states that it has built."""
+    return Scanner(patterns, gates)

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from trusted_context_server.core.model import Check, Span
 
 Sizes = NDArray[np.intp]
+ONE_CHUNK = 1 << 14
+"""No transform splits a text of this size."""
 
 
 class Transform(Protocol):
@@ -38,7 +40,7 @@ class View:
         """This same view if the transform changes nothing."""
         data = self.data
         check()
-        if transform.chunk_end(data, 0) == len(data):
+        if len(data) <= ONE_CHUNK:
             rewritten = transform.apply(data)
             return self if rewritten == data else _Rewritten(rewritten, self, transform, (0, len(data)), (0,))
         starts, offsets, pieces, changed = [0], [0], [], False

@@ -1,0 +1,83 @@
+"""Remembers what was found in a text, since agents send nearly all of it again on every turn.
+
+It holds offsets, rule ids, type names and counts, under hashes. It holds no text, and never changes a result.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from trusted_context_server.core.digests import Hasher
+from trusted_context_server.core.model import Check
+from trusted_context_server.core.text import CHUNK
+from trusted_context_server.core.tokens import Tokenizer
+
+SHORTEST_TEXT = 64
+"""A shorter one is read again in about the time that hashing it takes."""
+MOST_ITEMS = 64
+"""A text with more findings is read again, so that no entry is large."""
+
+
+class FindingsCache:
+    """Two generations: what has not been used while the young one filled is forgotten. Needs no lock."""
+
+    def __init__(self, capacity: int) -> None:
+        self._half = capacity // 2
+        self._young: dict[str, tuple[Any, ...]] = {}
+        self._old: dict[str, tuple[Any, ...]] = {}
+        self._size = 0
+
+    def __len__(self) -> int:
+        return len(self._young) + len(self._old)
+
+    def get(self, key: str) -> tuple[Any, ...] | None:
+        found = self._young.get(key)
+        if found is None and (found := self._old.get(key)) is not None:
+            self.put(key, found)
+        return found
+
+    def put(self, key: str, items: tuple[Any, ...]) -> None:
+        weight = len(items) or 1
+        if weight <= min(MOST_ITEMS, self._half):
+            if self._size + weight > self._half:
+                self._old, self._young, self._size = self._young, {}, 0
+            self._young[key] = items
+            self._size += weight
+
+
+@dataclass(frozen=True, slots=True)
+class Memo:
+    """One request's part of the cache."""
+
+    cache: FindingsCache | None
+    scope: str
+    """A digest of the tenant and the policy. Timing cannot then tell one tenant what another has sent."""
+    hasher: Hasher
+
+    def key(self, purpose: str, data: bytes) -> str | None:
+        if self.cache is None or len(data) < SHORTEST_TEXT:
+            return None
+        return f"{self.scope}{purpose}{self.hasher.remembered(data)}"
+
+    def get(self, key: str | None) -> tuple[Any, ...] | None:
+        return self.cache.get(key) if key and self.cache is not None else None
+
+    def put(self, key: str | None, items: tuple[Any, ...]) -> None:
+        if key and self.cache is not None:
+            self.cache.put(key, items)
+
+
+class Remembering(Tokenizer):
+    """A real vocabulary's counts. The other tokenizers count in less time than a look-up takes."""
+
+    def __init__(self, tokenizer: Tokenizer, memo: Memo) -> None:
+        self._tokenizer, self._memo = tokenizer, memo
+        self.scale, self.exact, self.additive = tokenizer.scale, tokenizer.exact, tokenizer.additive
+
+    def costs(self, data: bytes, check: Check) -> Iterator[int]:
+        key = self._memo.key("cost", data) if len(data) <= CHUNK else None
+        if key is None:
+            return self._tokenizer.costs(data, check)
+        if (known := self._memo.get(key)) is None:
+            self._memo.put(key, known := tuple(self._tokenizer.costs(data, check)))
+        return iter(known)
