@@ -1,0 +1,133 @@
+"""What serving adds to a call, how many calls a server takes, and how it behaves when given too many."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import AsyncExitStack
+from multiprocessing import get_context
+from statistics import median
+
+import grpc
+
+from benchmarks.corpus import reference_request
+from benchmarks.served import Served, connect, fresh_requests, serve
+from benchmarks.timing import report
+from trusted_context import Client
+from trusted_context_server import Compiler
+
+_SECONDS = 5.0
+_WARM_UP_SECONDS = 1.0
+_CALLERS = 16
+"""Each has a connection, and so a worker. With this many, two workers both get some."""
+
+
+def spread(milliseconds: list[float]) -> str:
+    if not milliseconds:
+        return "none"
+    ordered = sorted(milliseconds)
+    return f"p50 {median(ordered):.1f} ms, p99 {ordered[len(ordered) * 99 // 100]:.1f} ms, most {ordered[-1]:.1f} ms"
+
+
+def since(started: float) -> float:
+    return 1000 * (time.perf_counter() - started)
+
+
+def overhead(server: Served) -> None:
+    """Both sides compile the same request, in turns. They share no cache, so it is new to each."""
+    compiler = Compiler()
+    local: list[float] = []
+    remote: list[float] = []
+    with Client(server.address) as client:
+        sides: list[tuple[Compiler | Client, list[float]]] = [(compiler, local), (client, remote)]
+        for seed in range(210):
+            request = reference_request(seed)
+            sides.reverse()
+            for side, taken in sides:
+                started = time.perf_counter()
+                side.compile(request)
+                taken.append(since(started))
+    del local[:10], remote[:10]
+    extra = median(over - inside for over, inside in zip(remote, local, strict=True))
+    report("reference request, in process and over gRPC", f"{median(local):.2f} ms, {median(remote):.2f} ms")
+    report("  median difference", f"{extra:.2f} ms", "at most 1.5 ms")
+
+
+async def capacity(server: Served, requests: Iterator[bytes]) -> float:
+    """Calls a second, from callers that each wait for an answer."""
+    start, answered = time.perf_counter() + _WARM_UP_SECONDS, 0
+
+    async def caller() -> None:
+        nonlocal answered
+        async with connect(server) as call:
+            while time.perf_counter() < start + _SECONDS:
+                await call(next(requests))
+                answered += start <= time.perf_counter() < start + _SECONDS
+
+    await asyncio.gather(*(caller() for _ in range(_CALLERS)))
+    return answered / _SECONDS
+
+
+async def offer(server: Served, requests: Iterator[bytes], rate: float) -> tuple[list[float], list[float]]:
+    """Times of the answered and of the refused. Calls leave on schedule, and are timed from when they were due."""
+    answered: list[float] = []
+    refused: list[float] = []
+    async with AsyncExitStack() as stack, asyncio.TaskGroup() as tasks:
+        calls = [await stack.enter_async_context(connect(server)) for _ in range(_CALLERS)]
+
+        async def send(number: int, due: float) -> None:
+            try:
+                await calls[number % _CALLERS](next(requests))
+                answered.append(since(due))
+            except grpc.aio.AioRpcError as error:
+                if error.code() != grpc.StatusCode.UNAVAILABLE:
+                    raise
+                refused.append(since(due))
+
+        start = time.perf_counter()
+        for number in range(int(rate * _SECONDS)):
+            due = start + number / rate
+            await asyncio.sleep(due - time.perf_counter())
+            tasks.create_task(send(number, due))
+    return answered, refused
+
+
+def health_times(address: str, seconds: float) -> list[float]:
+    taken = []
+    with grpc.insecure_channel(address) as channel:
+        check: grpc.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary("/grpc.health.v1.Health/Check")
+        check(b"", timeout=60)
+        end = time.perf_counter() + seconds
+        while (started := time.perf_counter()) < end:
+            check(b"", timeout=60)
+            taken.append(since(started))
+            time.sleep(0.02)
+    return taken
+
+
+def overload(server: Served, requests: Iterator[bytes], rate: float) -> None:
+    before = server.memory()
+    # Health is asked from another process, or its times would include the load generator's own backlog.
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        pool.submit(health_times, server.address, 0).result()
+        health = pool.submit(health_times, server.address, _SECONDS)
+        answered, refused = asyncio.run(offer(server, requests, rate))
+    report(f"at ten times capacity, {rate:.0f} calls a second", f"{len(answered)} answered, {len(refused)} refused")
+    report("  health", spread(health.result()), "within 50 ms")
+    report("  refusals", spread(refused), "at once")
+    report("  answers", spread(answered))
+    report("  memory before, and peak", f"{before:.0f} MiB, {server.peak_memory():.0f} MiB", "bounded")
+
+
+def main() -> None:
+    requests = fresh_requests()
+    with serve() as server:
+        report("start-up, and idle memory", f"{server.start_seconds:.2f} s, {server.memory():.0f} MiB")
+        overhead(server)
+        rate = asyncio.run(capacity(server, requests))
+        report("reference requests a second, one worker", f"{rate:.0f}")
+        answered, refused = asyncio.run(offer(server, requests, 0.7 * rate))
+        report("at 70% of that", f"{spread(answered)}; {len(refused)} refused")
+        overload(server, requests, 10 * rate)
+    with serve("--workers", "2") as server:
+        report("reference requests a second, two workers", f"{asyncio.run(capacity(server, requests)):.0f}")
