@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import tldextract
-from presidio_analyzer import predefined_recognizers
+from presidio_analyzer import PatternRecognizer, predefined_recognizers
 
 _RECOGNIZERS = (
     *("Email", "CreditCard", "Iban", "Phone", "UsSsn", "Ip"),
@@ -13,11 +13,15 @@ _LEAST_SCORE = 0.4
 """What Presidio gives a phone number. Its patterns that score lower are those it calls weak."""
 
 
-def presidio_redactor() -> Callable[[str], str]:
-    """No language model is loaded, so context words do not raise a score."""
+def presidio_redactor(*, every_type: bool = False) -> Callable[[str], str]:
+    """With `every_type`, all of its pattern recognizers. No language model is loaded, so context words do nothing."""
     # By default this would download the public suffix list; the package has a copy.
     tldextract.extract = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)
-    recognizers = [getattr(predefined_recognizers, f"{name}Recognizer")() for name in _RECOGNIZERS]
+    classes = {getattr(predefined_recognizers, f"{name}Recognizer") for name in _RECOGNIZERS}
+    if every_type:
+        known = (item for item in vars(predefined_recognizers).values() if isinstance(item, type))
+        classes.update(item for item in known if issubclass(item, PatternRecognizer))
+    recognizers = [recognizer() for recognizer in classes]
 
     def redact(text: str) -> str:
         results = (result for item in recognizers for result in item.analyze(text, item.supported_entities, None))

@@ -44,10 +44,14 @@ def against_baseline(compiler: Compiler) -> None:
 def against_presidio(compiler: Compiler) -> None:
     from benchmarks.presidio import presidio_redactor
 
-    redact = presidio_redactor()
-    theirs = cold(lambda request: [redact(source.content) for source in request.sources])
-    ours, presidio = medians(cold(compiler.compile), theirs, rounds=5)
-    report("cold against Presidio", f"{_versus(ours, presidio)}: {presidio / ours:.0f} times as fast", "at least 200")
+    def scan(redact: Callable[[str], str]) -> Trial:
+        return cold(lambda request: [redact(source.content) for source in request.sources])
+
+    rivals = scan(presidio_redactor(every_type=True)), scan(presidio_redactor())
+    ours, *theirs = medians(cold(compiler.compile), *rivals, rounds=5)
+    for label, presidio in zip(("all its pattern recognizers", "those for the same types"), theirs, strict=True):
+        result = f"{_versus(ours, presidio)}: {presidio / ours:.0f} times as fast"
+        report(f"cold against Presidio, {label}", result, "at least 200")
 
 
 def against_floor(compiler: Compiler) -> None:

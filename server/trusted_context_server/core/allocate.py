@@ -14,12 +14,15 @@ from trusted_context_server.core.passage import Passage
 from trusted_context_server.core.policy import Profile
 from trusted_context_server.core.render import Wrapper, Wrappers, separator_cost
 from trusted_context_server.core.sanitize import Sanitizer
+from trusted_context_server.core.scanning.view import ONE_CHUNK
 from trusted_context_server.core.text import is_blank
 from trusted_context_server.core.tokens import Tokenizer
 
 _SHORTEST_DUPLICATE = 200
 """In characters. Two orders can both say "Refund approved"."""
-_USUAL_BYTES_A_TOKEN = 8
+# Guesses, which decide how much is read at once and never what is included.
+_FEWEST_BYTES_A_TOKEN, _MOST_BYTES_A_TOKEN, _WRAPPER_BYTES = 3, 8, 64
+_MOST_READ_AHEAD = 1 << 18
 _BLANK = Ruling(Decision.DROPPED, Reason.BLANK, "Its content is blank.")
 _LIMITS = {
     Reason.SOURCE_CAP: "the cap for one source is {} tokens",
@@ -64,10 +67,11 @@ class Allocator:
         run = _Run(self, sources, spent)
         in_order = ranked(sources, self.profile)
         run.place_required([source for source in in_order if source.required])
-        for source in in_order:
-            if not source.required:
-                self.sanitizer.check()
-                run.allocation.rulings[source.id] = run.offer(source)
+        optional = [source for source in in_order if not source.required]
+        run.read_ahead(optional)
+        for source in optional:
+            self.sanitizer.check()
+            run.allocation.rulings[source.id] = run.offer(source)
         return run.allocation
 
     def required_tokens(self, sources: Sequence[Source]) -> int:
@@ -93,6 +97,7 @@ class _Run:
             for level, caps in self._profile.trust.items()
             if caps.max_share < 1
         }
+        self._prepared: dict[str, tuple[Wrapper, Passage, int]] = {}
         # By content and document: for each trust level, its first copy in the context and the allowance that cut it.
         self._copies: dict[tuple[str, str], dict[Trust, tuple[Source, int | None]]] = {}
 
@@ -111,6 +116,21 @@ class _Run:
         if first_over:
             raise RequiredSourceDoesNotFit(first_over.id, self._tokenizer.tokens(self.allocation.spent), self._budget)
 
+    def read_ahead(self, sources: Sequence[Source]) -> None:
+        """Prepares, all together, the first sources that are small and very likely to fit. That is quicker."""
+        room, likely = min(_MOST_READ_AHEAD, _FEWEST_BYTES_A_TOKEN * self._left() // self._tokenizer.scale), []
+        for source in sources:
+            room -= len(source.content) + _WRAPPER_BYTES
+            if room < 0 or len(source.content) > ONE_CHUNK:
+                break
+            likely.append(source)
+        bodies = self._sanitizer.contents([source.content for source in likely])
+        wrappers = [self._wrappers.make(source) for source in likely]
+        costs = [self._measure(wrapper, body.data) for wrapper, body in zip(wrappers, bodies, strict=True)]
+        self._prepared = dict(
+            zip([source.id for source in likely], zip(wrappers, bodies, costs, strict=True), strict=True)
+        )
+
     def offer(self, source: Source) -> Ruling:
         if is_blank(source.content, self._check):
             return _BLANK
@@ -118,15 +138,10 @@ class _Run:
         copy, cut_to = self._copy_of(source)
         if copy and cut_to is None:
             return _duplicate_of(copy)
-        if allowance >= self._smallest and self._has_room(wrapper := self._wrappers.make(source), allowance):
-            body = self._sanitizer.beginning(
-                source.content,
-                _USUAL_BYTES_A_TOKEN * allowance // self._tokenizer.scale,
-                lambda head: self._tokenizer.cost(head, self._check, allowance) > allowance,
-            )
-            if is_blank(body.data, self._check):
+        if prepared := self._prepared.get(source.id) or self._prepare(source, allowance):
+            wrapper, body, cost = prepared
+            if body.data is not source.content and is_blank(body.data, self._check):
                 return _BLANK
-            cost = self._measure(wrapper, body.data, allowance)
             if cost <= allowance:
                 tokens = self._place(source, wrapper, body, cost)
                 return included(tokens)
@@ -149,12 +164,17 @@ class _Run:
             return min(least, (max(0, self._shares[source.trust]) * scale, Reason.TRUST_SHARE))
         return least
 
-    def _has_room(self, wrapper: Wrapper, allowance: int) -> bool:
-        """Near the end of the budget, this spares reading a source whose wrapper alone is too large."""
-        return (
-            allowance > 4 * self._smallest
-            or self._tokenizer.cost(wrapper.opening + b"\n</source>", self._check) <= allowance
-        )
+    def _prepare(self, source: Source, allowance: int) -> tuple[Wrapper, Passage, int] | None:
+        """None, without reading the source, when its wrapper alone is too large."""
+        if allowance < self._smallest:
+            return None
+        cost, check = self._tokenizer.cost, self._check
+        wrapper = self._wrappers.make(source)
+        if cost(wrapper.opening + b"\n</source>", check) > allowance:
+            return None
+        guess = _MOST_BYTES_A_TOKEN * allowance // self._tokenizer.scale
+        body = self._sanitizer.beginning(source.content, guess, lambda head: cost(head, check, allowance) > allowance)
+        return wrapper, body, self._measure(wrapper, body.data, allowance)
 
     def _measure(self, wrapper: Wrapper, body: bytes, limit: int | None = None) -> int:
         return self._separator + self._tokenizer.cost(wrapper.around(body), self._check, limit)

@@ -40,12 +40,15 @@ class Ledger:
             check()
             ruling = rulings[source.id]
             # Another tenant's content leaves no trace, not even its size.
-            content = ("", 0) if ruling.decision is Decision.DENIED else (hashes[source.id], len(source.content))
-            facts = (source, ruling, min(source.priority, caps[source.trust]), *content, matches.get(source.id, ()))
+            digest, size = ("", 0) if ruling.decision is Decision.DENIED else (hashes[source.id], len(source.content))
+            priority, found = min(source.priority, caps[source.trust]), matches.get(source.id, ())
             if place := placements.get(source.id):
                 shown = place.wrapper.id.data.decode()
                 redactions = redaction_counts(place.body, place.wrapper.id, place.wrapper.kind)
-                entries.append(Entry(*facts, place.tokens, redactions, "" if shown == source.id else shown))
+                rendered_id = "" if shown == source.id else shown
+                entries.append(
+                    Entry(source, ruling, priority, digest, size, found, place.tokens, redactions, rendered_id)
+                )
             else:
-                entries.append(Entry(*facts))
+                entries.append(Entry(source, ruling, priority, digest, size, found))
         return tuple(entries)

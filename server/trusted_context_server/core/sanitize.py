@@ -41,6 +41,12 @@ class Sanitizer:
         """With `keep_json`, a text that was valid JSON still is."""
         return self.escaped(self.redacted(self.visible(passage), keep_json=keep_json))
 
+    def contents(self, texts: Iterable[bytes]) -> list[Passage]:
+        """The same as `content` for each. One step at a time for all of them is kinder to the processor's caches."""
+        passages = [self.visible(Passage(data)) for data in texts]
+        found = [self._found(passage.data, keep_json=True) for passage in passages]
+        return [self.escaped(passage) for passage in list(map(self._replaced, passages, found))]
+
     def beginning(self, data: bytes, size: int, overflows: Callable[[bytes], bool]) -> Passage:
         """The same as `content`, but it may stop some way past a part that `overflows`. `size` is a first guess."""
         while 2 * (size + _MARGIN) < len(data) and not opens_like_json(data):
@@ -58,30 +64,33 @@ class Sanitizer:
         return passage.edited(tag_character_removals(passage.data, self.check), self.check)
 
     def redacted(self, passage: Passage, *, keep_json: bool = False) -> Passage:
-        data = passage.data
-        key = self.memo.key("json" if keep_json else "text", data)
-        replacements: Iterable[Replacement] | None = self.memo.get(key)
-        if replacements is None:
-            replacements = self._replacements(data, keep_json, key)
-        return passage.edited(self._edits(data, replacements), self.check) if replacements else passage
+        return self._replaced(passage, self._found(passage.data, keep_json=keep_json))
 
     def escaped(self, passage: Passage) -> Passage:
         if not may_hold_tags(passage.data):
             return passage
         return passage.edited(tag_escapes(passage.data, self.check), self.check)
 
-    def _replacements(self, data: bytes, keep_json: bool, key: str | None) -> Iterable[Replacement]:
+    def _found(self, data: bytes, *, keep_json: bool) -> Iterable[Replacement]:
+        """An empty tuple when there is nothing. Otherwise candidates are confirmed only as the result is read."""
+        key = self.memo.key("json" if keep_json else "text", data)
+        if (known := self.memo.get(key)) is not None:
+            return known
         findings = self.redactor.find(data, self.check)
         if findings is None:
             self.memo.put(key, ())
             return ()
         if keep_json:
-            replacements = confined(data, findings, self.max_json_depth, self.check)
-        else:
-            replacements = (Replacement(*finding) for finding in findings)
+            return self._remembering(key, confined(data, findings, self.max_json_depth, self.check))
+        return self._remembering(key, (Replacement(*finding) for finding in findings))
+
+    def _remembering(self, key: str | None, replacements: Iterator[Replacement]) -> Iterator[Replacement]:
         first = tuple(islice(replacements, MOST_ITEMS + 1))
         self.memo.put(key, first)
-        return first and chain(first, replacements)
+        yield from chain(first, replacements)
+
+    def _replaced(self, passage: Passage, replacements: Iterable[Replacement]) -> Passage:
+        return passage.edited(self._edits(passage.data, replacements), self.check) if replacements else passage
 
     def _edits(self, data: bytes, replacements: Iterable[Replacement]) -> Iterator[Edit]:
         for start, end, type_, quoted in replacements:

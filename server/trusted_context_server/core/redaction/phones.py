@@ -132,13 +132,13 @@ def _national_at(data: bytes, start: int) -> Candidate | None:
 
 def _cued(candidate: Candidate) -> Iterator[Span]:
     data = candidate.data
+    if ord("+") in candidate.text[:2] and any(_international(candidate)):
+        return  # Its plan tells better where it ends. One that fits no plan may be mistyped, and the cue settles it.
     number = _national_at(data, candidate.start) or _national_at(
         data, candidate.start + (data[candidate.start] == ord("("))
     )
     if not number or not _CUE.marks(number) or is_something_else(number):
         return
-    if b"+" in number.text[:2] and any(_international(number)):
-        return  # Its plan tells better where it ends. One that fits no plan may be mistyped, and the cue settles it.
     # In "phone: A or B" the cue covers both. A list is followed only so far, as each of its numbers is a candidate too.
     for _ in range(8):
         yield number.start, number.end

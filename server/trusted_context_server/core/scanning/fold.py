@@ -20,7 +20,7 @@ _FILL = 0xFF
 _TABLE_END = 0x20000
 _ASCII = bytes(range(128))
 _FOUR_BYTE_LEADS = bytes(range(0xF0, 0xF5))
-_FEW_BYTES = 24
+_FEW_BYTES = 64
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _INVISIBLE_PLANE = 0xE0000, 0xE1000
 
@@ -43,9 +43,12 @@ class Fold:
     def __init__(self, table: str) -> None:
         self.digest = hashlib.sha256(table.encode()).hexdigest()
         self._slots = _utf8_slots(np.arange(_TABLE_END, dtype=np.uint32))
+        self._changes: dict[str, tuple[bytes, bytes]] = {}
         for rule in table.split():
-            point, _, replacement = rule.partition(":")
-            self._slots[int(point, 16)] = int.from_bytes(bytes.fromhex(replacement).ljust(4, b"\xff"), "little")
+            point, _, digits = rule.partition(":")
+            char, replacement = chr(int(point, 16)), bytes.fromhex(digits)
+            self._changes[char] = char.encode(), replacement
+            self._slots[ord(char)] = int.from_bytes(replacement.ljust(4, b"\xff"), "little")
         first_bytes = self._slots[:128].tobytes()[::4]
         self._ascii = first_bytes + bytes(range(128, 256))
 
@@ -57,10 +60,11 @@ class Fold:
         if not chunk.isascii():
             # Most such text is ASCII but for a few letters or quotes, which are quicker to replace one by one.
             others = chunk.translate(None, _ASCII)
-            if len(others) <= _FEW_BYTES:
-                changes = list(filter(None, map(self._change, set(others.decode()))))
-            if len(others) > _FEW_BYTES or not all(replacement.isascii() for _, replacement in changes):
-                return self._lookup(chunk).tobytes().translate(None, b"\xff")
+            if len(others) > _FEW_BYTES or max(others) >= _FOUR_BYTE_LEADS[0]:
+                return self._by_table(chunk)
+            changes = [self._changes[char] for char in self._changes.keys() & others.decode()]
+            if not all(replacement.isascii() for _, replacement in changes):
+                return self._by_table(chunk)
         folded = chunk.translate(self._ascii)
         for spelling, replacement in changes:
             folded = folded.replace(spelling, replacement)
@@ -79,11 +83,8 @@ class Fold:
         """Every character that folds to this ASCII one."""
         return [chr(point).encode() for point in np.flatnonzero(self._slots == 0xFFFFFF00 | ord(char))]
 
-    def _change(self, char: str) -> tuple[bytes, bytes] | None:
-        spelling = char.encode()
-        slot = self._slots[ord(char)] if ord(char) < _TABLE_END else self._lookup(spelling)[0]
-        replacement = slot.tobytes().rstrip(b"\xff")
-        return None if replacement == spelling else (spelling, replacement)
+    def _by_table(self, chunk: bytes) -> bytes:
+        return self._lookup(chunk).tobytes().translate(None, b"\xff")
 
     def _lookup(self, chunk: bytes) -> NDArray[np.uint32]:
         points = _code_points(chunk)
