@@ -5,7 +5,7 @@ import os
 import typer
 
 from trusted_context_server.cli import compile as compile_
-from trusted_context_server.cli import health, serve
+from trusted_context_server.cli import diff, explain, health, policy, serve, test, verify
 
 app = typer.Typer(
     help="Compiles the context of an AI agent by policy, and accounts for every input.",
@@ -17,6 +17,11 @@ app = typer.Typer(
 app.command("serve")(serve.run)
 app.command("compile")(compile_.run)
 app.command("health")(health.run)
+app.command("explain")(explain.run)
+app.command("diff")(diff.run)
+app.command("verify")(verify.run)
+app.command("test")(test.run)
+app.add_typer(policy.app, name="policy")
 
 
 def main() -> None:

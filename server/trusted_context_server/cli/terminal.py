@@ -11,7 +11,7 @@ import typer
 BAD_INPUT = 2
 _STEERING = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029\ud800-\udfff"
 _IN_TEXT = re.compile(rf"(?!\r\n)[{_STEERING}]")
-_IN_LINE = re.compile(rf"[{_STEERING}\t\n]")
+_IN_LINE = re.compile(rf"[{_STEERING}\t\n\u061c\u200e\u200f]")
 _WIDEST_ALIGNED = 48
 
 

@@ -1,0 +1,108 @@
+"""Runs policy tests, and sets what each expects beside what happened."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from trusted_context.v1.compiler_pb2 import CompileRequest
+from trusted_context_server.compiler import Compiler
+from trusted_context_server.core.errors import Refusal
+from trusted_context_server.core.model import Check
+from trusted_context_server.review.cases import Expectations, bad_request, read_case
+from trusted_context_server.review.documents import BadDocument
+from trusted_context_server.review.refusals import faults, is_malformed
+from trusted_context_server.review.saved import Response, as_saved
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    subject: str
+    expected: str
+    actual: str
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    file: str
+    status: Literal["passed", "failed", "invalid"]
+    mismatches: tuple[Finding, ...] = ()
+    errors: tuple[str, ...] = ()
+
+
+def find_cases(folder: Path) -> list[Path]:
+    """Every .json file at any depth, but for hidden ones. Raises OSError for a folder that cannot be listed."""
+    found = []
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if path.is_dir():
+            found += find_cases(path)
+        elif path.suffix.lower() == ".json":
+            found.append(path)
+    return found
+
+
+def run_case(path: Path, compiler: Compiler, check: Check) -> Trial:
+    try:
+        request, expect = read_case(path.read_bytes())
+        mismatches = tuple(f for f in _findings(request, expect, compiler, check) if f.expected != f.actual)
+    except OSError as error:
+        return Trial(str(path), "invalid", errors=(f"cannot be read: {error.strerror}",))
+    except BadDocument as error:
+        return Trial(str(path), "invalid", errors=tuple(str(error).split("\n")))
+    return Trial(str(path), "failed" if mismatches else "passed", mismatches)
+
+
+def _findings(request: CompileRequest, expect: Expectations, compiler: Compiler, check: Check) -> Iterator[Finding]:
+    try:
+        response = as_saved(compiler.run(request, request.as_of.ToNanoseconds(), check))
+    except Refusal as refusal:
+        if is_malformed(refusal) and expect.error != refusal.reason.lower():
+            raise bad_request(refusal) from None
+        yield Finding("error", expect.error or "none", refusal.reason.lower(), "; ".join(faults(refusal)))
+        return
+    manifest = response.manifest
+    yield Finding("error", expect.error or "none", "none")
+    sources = {entry.source_id: (entry.decision, entry.detail) for entry in manifest.entries}
+    messages = {str(entry.index): (entry.decision, entry.detail) for entry in manifest.messages}
+    tools = {
+        tool.name: (tool.verdict, f"It needs {tool.min_trust} trust; the lowest is {manifest.lowest_trust}.")
+        for tool in manifest.tools
+    }
+    yield from _by_name("decisions", "source", expect.decisions, sources)
+    yield from _by_name("messages", "message", expect.messages, messages)
+    yield from _by_name("verdicts", "tool", expect.verdicts, tools)
+    texts = _texts(response, is_json=request.HasField("conversation"))
+    for wanted, needles in (("present", expect.contains), ("absent", expect.absent)):
+        for needle in needles:
+            actual = "present" if any(needle in text for text in texts) else "absent"
+            yield Finding(f"text {json.dumps(needle, ensure_ascii=False)}", wanted, actual)
+    if expect.lowest_trust:
+        yield Finding("lowest trust", expect.lowest_trust, manifest.lowest_trust)
+    if expect.fingerprint:
+        yield Finding("fingerprint", expect.fingerprint, response.fingerprint)
+
+
+def _by_name(
+    key: str, noun: str, expected: Mapping[str, str], actual: Mapping[str, tuple[str, str]]
+) -> Iterator[Finding]:
+    if unknown := [json.dumps(name, ensure_ascii=False) for name in expected if name not in actual]:
+        raise BadDocument(f"expect.{key}: the request has no {noun} {', '.join(unknown)}")
+    for name, value in expected.items():
+        yield Finding(f"{noun} {name}", value, *actual[name])
+
+
+def _texts(response: Response, *, is_json: bool) -> list[str]:
+    """A conversation's strings are searched as the model reads them too, or an escaped quote would hide a text."""
+    context = response.context or ""
+    texts, pending = [context], [json.loads(context)] if is_json else []
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            texts.append(value)
+        elif isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+    return texts
