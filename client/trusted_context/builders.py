@@ -15,6 +15,14 @@ from trusted_context.v1.compiler_pb2 import CompileRequest, ContextSource, Conve
 Trust = str | int
 """`"trusted"`, `"internal"`, `"user"`, `"untrusted"`, or a value of TrustLevel."""
 
+# The `parse` methods of the SDKs add a second copy of a text, which is no part of a request and would not be redacted.
+_PARSED_CALL = {"function": {"parsed_arguments": True}}
+_PARSED_COPIES: dict[str, object] = {
+    "parsed": True,
+    "tool_calls": {"__all__": _PARSED_CALL},
+    "content": {"__all__": {"parsed": True}},
+    **_PARSED_CALL,
+}
 _M = TypeVar("_M", bound=Message)
 
 
@@ -93,7 +101,7 @@ def _as_json(items: Iterable[Any], field: str) -> str:
 def _plain(item: Any) -> object:
     if hasattr(item, "model_dump"):
         # As the SDKs send their own objects back, less the nulls that their request types do not allow.
-        hidden = getattr(item, "__api_exclude__", None)
+        hidden = _PARSED_COPIES | dict.fromkeys(getattr(item, "__api_exclude__", ()), True)
         return item.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True, exclude=hidden)
     if isinstance(item, Mapping):
         return dict(item)

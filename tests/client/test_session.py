@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import anthropic.types
 import openai.types.responses
 import pytest
+from openai.types.chat import ParsedChatCompletionMessage
 
 from tests.core.conversation.providers import assert_valid
 from tests.requests import NOW, ROOT, source
@@ -103,6 +104,15 @@ def test_sdk_objects_are_taken_as_they_come(start):
     session = start("openai_responses")
     session.compile([ASK, call, {"type": "function_call_output", "call_id": "c", "output": "Ok."}])
     assert_valid("openai_responses", session.response)
+
+
+def test_the_parsed_copies_in_an_sdk_object_are_not_sent(start):
+    to = {"to": "dana@example.com"}
+    function = {"name": "a", "arguments": json.dumps(to), "parsed_arguments": to}
+    calls = [{"id": "c", "type": "function", "function": function}]
+    message = ParsedChatCompletionMessage[dict](role="assistant", content=json.dumps(to), parsed=to, tool_calls=calls)
+    sent = json.dumps(start().compile([ASK, message, {"role": "tool", "tool_call_id": "c", "content": "Ok."}]))
+    assert "dana@" not in sent and sent.count("[EMAIL_") == 3
 
 
 def test_the_async_session_gives_what_the_blocking_one_does(server, client):

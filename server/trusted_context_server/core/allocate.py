@@ -21,7 +21,7 @@ from trusted_context_server.core.tokens import Tokenizer
 _SHORTEST_DUPLICATE = 200
 """In characters. Two orders can both say "Refund approved"."""
 # Guesses, which decide how much is read at once and never what is included.
-_FEWEST_BYTES_A_TOKEN, _MOST_BYTES_A_TOKEN, _WRAPPER_BYTES = 3, 8, 64
+_FEWEST_BYTES_A_TOKEN, _WRAPPER_BYTES = 3, 64
 _MOST_READ_AHEAD = 1 << 18
 _BLANK = Ruling(Decision.DROPPED, Reason.BLANK, "Its content is blank.")
 _LIMITS = {
@@ -168,12 +168,10 @@ class _Run:
         """None, without reading the source, when its wrapper alone is too large."""
         if allowance < self._smallest:
             return None
-        cost, check = self._tokenizer.cost, self._check
         wrapper = self._wrappers.make(source)
-        if cost(wrapper.opening + b"\n</source>", check) > allowance:
+        if self._tokenizer.cost(wrapper.opening + b"\n</source>", self._check) > allowance:
             return None
-        guess = _MOST_BYTES_A_TOKEN * allowance // self._tokenizer.scale
-        body = self._sanitizer.beginning(source.content, guess, lambda head: cost(head, check, allowance) > allowance)
+        body = self._sanitizer.beginning(source.content, allowance, self._tokenizer)
         return wrapper, body, self._measure(wrapper, body.data, allowance)
 
     def _measure(self, wrapper: Wrapper, body: bytes, limit: int | None = None) -> int:

@@ -64,8 +64,10 @@ def compile_context(request: Request, rules: Rulebook, call: Call) -> Result:
     task = _task(request.task, sanitizer, redact=profile.redaction.task)
     allocator = Allocator(profile, tokenizer, sanitizer, hashes, budget)
     if transcript:
-        preparer = Preparer(rules, tokenizer, sanitizer, request.prior_trust or Trust.UNTRUSTED, call.ceiling)
-        assembly = assemble_conversation(transcript, instructions, task.data, ledger.live, allocator, preparer)
+        preparer = Preparer(
+            transcript, rules, tokenizer, sanitizer, request.prior_trust or Trust.UNTRUSTED, call.ceiling
+        )
+        assembly = assemble_conversation(instructions, task.data, ledger.live, allocator, preparer)
     else:
         assembly = assemble(instructions, task.data, ledger.live, allocator)
     lowest_trust = max(request.task_trust, request.prior_trust or Trust.TRUSTED, assembly.lowest_trust())

@@ -3,9 +3,10 @@
 The order matters. Each step reads what the one before left, so nothing that a removal joins goes unchecked.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import accumulate, chain, groupby, islice
 
 from trusted_context_server.core.boundaries import (
     may_hold_tag_characters,
@@ -25,8 +26,11 @@ from trusted_context_server.core.scanning.fold import SKELETON
 from trusted_context_server.core.scanning.scanner import OVERLAP
 from trusted_context_server.core.scanning.view import View
 from trusted_context_server.core.text import character_start
+from trusted_context_server.core.tokens import Tokenizer
 
 _MARGIN = 8 * OVERLAP
+_MOST_BYTES_A_TOKEN = 8
+"""A first guess. It decides how much is read at once, and never what is included."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,13 +51,17 @@ class Sanitizer:
         found = [self._found(passage.data, keep_json=True) for passage in passages]
         return [self.escaped(passage) for passage in list(map(self._replaced, passages, found))]
 
-    def beginning(self, data: bytes, size: int, overflows: Callable[[bytes], bool]) -> Passage:
-        """The same as `content`, but it may stop some way past a part that `overflows`. `size` is a first guess."""
+    def beginning(self, data: bytes, allowance: int, tokenizer: Tokenizer) -> Passage:
+        """The same as `content`, but it may stop some way past the part that costs more than the allowance."""
+        size = _MOST_BYTES_A_TOKEN * tokenizer.tokens(allowance)
         while 2 * (size + _MARGIN) < len(data) and not opens_like_json(data):
             head = self.content(Passage(data[: character_start(data, size + _MARGIN)]))
             # Only its last bytes can differ from the whole text's, unless padding stretches a value across the margin.
             sure = character_start(head.data, max(0, len(head.data) - _MARGIN))
-            if overflows(head.data[:sure]) and self._solid_size(head.data[sure:]) >= OVERLAP:
+            if (
+                tokenizer.cost(head.data[:sure], self.check, allowance) > allowance
+                and self._solid_size(head.data[sure:]) >= OVERLAP
+            ):
                 return head
             size *= 8
         return self.content(Passage(data))
@@ -70,6 +78,20 @@ class Sanitizer:
         if not may_hold_tags(passage.data):
             return passage
         return passage.edited(tag_escapes(passage.data, self.check), self.check)
+
+    def escaped_across(self, parts: list[Passage]) -> list[Passage]:
+        """For the parts of one message, which a provider joins: a tag may begin in one and go on in the next."""
+        joined = b"".join(part.data for part in parts)
+        if not may_hold_tags(joined):
+            return parts
+        starts = [0, *accumulate(len(part.data) for part in parts)]
+        parts = parts[:]
+        for number, own in groupby(tag_escapes(joined, self.check), lambda edit: bisect_right(starts, edit.start) - 1):
+            shift = starts[number]
+            parts[number] = parts[number].edited(
+                [Edit(a - shift, b - shift, text) for a, b, text, _ in own], self.check
+            )
+        return parts
 
     def _found(self, data: bytes, *, keep_json: bool) -> Iterable[Replacement]:
         """An empty tuple when there is nothing. Otherwise candidates are confirmed only as the result is read."""

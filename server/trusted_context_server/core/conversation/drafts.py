@@ -9,6 +9,7 @@ from trusted_context_server.core.conversation.message import Json, Message, Slot
 from trusted_context_server.core.conversation.parse import compact_json
 from trusted_context_server.core.cutting.points import MARKER
 from trusted_context_server.core.cutting.shorten import shorten
+from trusted_context_server.core.json_outline import skip_space
 from trusted_context_server.core.model import Reason, RuleMatch, Trust
 from trusted_context_server.core.passage import Passage
 from trusted_context_server.core.sanitize import Sanitizer
@@ -29,7 +30,8 @@ class Text:
 
     def stub(self) -> bytes:
         """What stands for it when there is no room for any of it."""
-        return _STUBS.get(self.passage.data[:1], MARKER)
+        start = skip_space(self.passage.data, 0)
+        return _STUBS.get(self.passage.data[start : start + 1], MARKER)
 
 
 @dataclass(slots=True)
@@ -70,12 +72,12 @@ class Draft:
 
 
 def read(slot: Slot) -> bytes:
-    value = slot.holder[slot.key]
+    value = slot.value
     return (value if isinstance(value, str) else compact_json(value)).encode()
 
 
 def _write(slot: Slot, text: str) -> None:
-    is_object = isinstance(slot.holder[slot.key], dict)
+    is_object = isinstance(slot.value, dict)
     slot.holder[slot.key] = json.loads(text, object_pairs_hook=_with_distinct_keys) if is_object else text
 
 

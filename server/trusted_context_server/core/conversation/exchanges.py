@@ -20,7 +20,7 @@ class Exchange(NamedTuple):
 def pair(messages: Sequence[Message], first: int, pairing: Pairing, check: Check) -> list[Exchange]:
     """Also writes into each result the name of its tool."""
     open_calls: dict[str, tuple[int, Call]] = {}
-    waiting = 0
+    waiting, reference = 0, None
     reach = list(range(len(messages)))
     for index in range(first, len(messages)):
         check()
@@ -28,7 +28,10 @@ def pair(messages: Sequence[Message], first: int, pairing: Pairing, check: Check
         if waiting and pairing is not Pairing.LATER and not message.results:
             raise _unanswered(open_calls)
         for position, result in enumerate(message.results):
-            if result.call_id is not None:
+            if reference is not None and result.call_id not in open_calls:
+                reach[reference] = index
+                message.results[position] = result._replace(call_id=None)
+            elif result.call_id is not None:
                 if result.call_id not in open_calls:
                     raise Misshapen(
                         f"[{index}]", "has a tool result with no call before it, or a second one for a call"
@@ -44,6 +47,8 @@ def pair(messages: Sequence[Message], first: int, pairing: Pairing, check: Check
                 raise Misshapen(f"[{index}]", "has a tool call with the id of another that is not answered yet")
             open_calls[call.id] = index, call
             waiting += call.needs_result
+        if message.stands_for_calls or message.speaker is Speaker.HUMAN:
+            reference = index if message.stands_for_calls else None
         if index > first and message.speaker is Speaker.MODEL and messages[index - 1].speaker is Speaker.MODEL:
             reach[index - 1] = max(reach[index - 1], index)
     if waiting:

@@ -30,6 +30,10 @@ class Slot(NamedTuple):
     structured: bool = False
     """If it holds JSON, that must stay valid."""
 
+    @property
+    def value(self) -> Any:
+        return self.holder.get(self.key)
+
 
 class Call(NamedTuple):
     id: str
@@ -62,6 +66,8 @@ class Message:
     files: int = 0
     foreign: bool = False
     """It holds the result of a tool that the provider ran, or something of unknown type."""
+    stands_for_calls: bool = False
+    """It refers to an item that the provider has stored, which may be a call."""
 
     def take_role(self, speakers: dict[str, Speaker]) -> None:
         role = self.value.get("role")
@@ -75,6 +81,11 @@ class Message:
     def pass_foreign(self, value: Json) -> None:
         self.sealed.append(value)
         self.foreign = True
+
+
+def qualified(namespace: object, name: str) -> str:
+    """Another namespace's tool must not get the rule of one with the same name."""
+    return f"{namespace}.{name}" if namespace else name
 
 
 def member(value: Json, key: str, kind: type[_T], path: str = "") -> _T:

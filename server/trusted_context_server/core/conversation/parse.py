@@ -40,7 +40,7 @@ class Transcript:
 
     @property
     def instructions(self) -> list[bytes]:
-        return [slot.holder[slot.key].encode() for message in self.messages[: self.leading] for slot in message.texts]
+        return [slot.value.encode() for message in self.messages[: self.leading] for slot in message.texts]
 
 
 def parse_conversation(conversation: Conversation, limits: Limits, check: Check) -> Transcript:

@@ -7,7 +7,9 @@ from typing import Any
 from trusted_context_server.core.conversation.drafts import Draft, Text, notice_slots, read, share_out
 from trusted_context_server.core.conversation.message import Message, Slot, Speaker, ToolResult
 from trusted_context_server.core.conversation.parse import Transcript
-from trusted_context_server.core.model import RuleMatch, Trust
+from trusted_context_server.core.cutting.points import MARKER
+from trusted_context_server.core.json_outline import opens_like_json
+from trusted_context_server.core.model import Reason, RuleMatch, Trust
 from trusted_context_server.core.passage import Passage
 from trusted_context_server.core.quarantine.stage import alarms_of
 from trusted_context_server.core.rulebook import Rulebook
@@ -22,6 +24,7 @@ _BYTES_AN_ENCRYPTED_TOKEN = 4
 
 @dataclass(frozen=True, slots=True)
 class Preparer:
+    transcript: Transcript
     rules: Rulebook
     tokenizer: Tokenizer
     sanitizer: Sanitizer
@@ -31,9 +34,9 @@ class Preparer:
     """Stronger trust is lowered to this, except in the leading messages, which are the instructions."""
     _tool_trusts: dict[str, Trust] = field(default_factory=dict)
 
-    def drafts(self, transcript: Transcript) -> list[Draft]:
+    def drafts(self) -> list[Draft]:
         """A message that came through unchanged before is only looked up, which gives its count."""
-        memo, drafts, unseen = self.sanitizer.memo, [], []
+        transcript, memo, drafts, unseen = self.transcript, self.sanitizer.memo, [], []
         for index, message in enumerate(transcript.messages):
             draft = self._draft(message, self.ceiling if index >= transcript.leading else Trust.TRUSTED)
             # The same JSON is treated another way in another format, or as the result of another tool.
@@ -48,7 +51,9 @@ class Preparer:
             drafts.append(draft)
         self.complete([draft for draft, _ in unseen])
         for draft, key in unseen:
-            if not draft.matches and not any(text.changed or text.allowed < text.tokens for text in draft.texts):
+            if not (draft.matches or draft.cut_for) and not any(
+                text.changed or text.allowed < text.tokens for text in draft.texts
+            ):
                 memo.put(key, (draft.tokens,))
         return drafts
 
@@ -60,15 +65,37 @@ class Preparer:
             message = draft.message
             draft.fixed_tokens, draft.recalled = self._fixed_tokens(message), False
             speaker = Speaker.HUMAN if draft.lowered else message.speaker
-            draft.texts += (self._text(slot, slot.structured, speaker) for slot in message.texts)
+            draft.texts, draft.result_texts = self._texts(message.texts, speaker), []
+            over_cap = False
             for result in message.results:
-                slots = notice_slots(result) if id(result) in withheld else result.texts
-                texts = [self._text(slot, True, Speaker.TOOL) for slot in slots]
+                if id(result) in withheld:
+                    draft.texts += self._texts(list(notice_slots(result)), Speaker.TOOL)
+                    continue
+                texts = self._texts(result.texts, Speaker.TOOL, cap)
                 draft.texts += texts
-                if id(result) not in withheld:
-                    draft.result_texts += texts
-                    if sum(text.tokens for text in texts) > cap:
-                        share_out(texts, cap, self.tokenizer, self.sanitizer)
+                draft.result_texts += texts
+                if sum(text.tokens for text in texts) > cap:
+                    share_out(texts, cap, self.tokenizer, self.sanitizer)
+                    over_cap |= sum(text.allowed for text in texts) > cap
+            if over_cap:
+                self.flatten(draft, Reason.SOURCE_CAP)
+
+    def flatten(self, draft: Draft, reason: Reason) -> None:
+        """For results with too many parts to keep a stub for each: their texts become one, and the rest is lost."""
+        before = draft.message
+        in_parts = [(item, item.whole) for item in before.results if item.whole and isinstance(item.whole.value, list)]
+        for result, whole in in_parts:
+            lost = [MARKER] if len(result.texts) < len(whole.value) else []
+            whole.holder[whole.key] = b"\n".join([*map(read, result.texts), *lost]).decode()
+        if in_parts:
+            self.transcript.format.read(after := Message(before.value, before.spelling))
+            after.results = [
+                new._replace(call_id=old.call_id, tool=old.tool)
+                for new, old in zip(after.results, before.results, strict=True)
+            ]
+            matches, draft.message, draft.cut_for = draft.matches[:], after, reason
+            self.complete([draft])
+            draft.matches = list(dict.fromkeys([*matches, *draft.matches]))
 
     def _draft(self, message: Message, ceiling: Trust) -> Draft:
         own = self.model_trust if message.speaker is Speaker.MODEL else _BY_ROLE[message.speaker]
@@ -134,11 +161,24 @@ class Preparer:
                     withheld.add(id(result))
         return withheld
 
-    def _text(self, slot: Slot, keep_json: bool, speaker: Speaker) -> Text:
-        passage = original = Passage(read(slot))
+    def _texts(self, slots: Sequence[Slot], speaker: Speaker, cap: int | None = None) -> list[Text]:
+        originals = [Passage(read(slot)) for slot in slots]
+        passages = originals
         if speaker is not Speaker.SYSTEM:
-            passage = self.sanitizer.content(passage, keep_json=keep_json or passage.data[:1] in b"{[")
-            if original.data and not passage.data:
-                passage = Passage(_EMPTIED)  # Providers refuse an empty text.
-        tokens = self.tokenizer.count(passage.data, self.sanitizer.check)
-        return Text(slot, passage, tokens, passage is not original, tokens)
+            structured = (slot.structured or speaker is Speaker.TOOL for slot in slots)
+            passages = [self._sanitized(*item, cap) for item in zip(originals, structured, strict=True)]
+            if len(passages) > 1:
+                passages = self.sanitizer.escaped_across(passages)
+        counts = [self.tokenizer.count(passage.data, self.sanitizer.check) for passage in passages]
+        return [
+            Text(slot, passage, tokens, passage.data is not original.data, tokens)
+            for slot, original, passage, tokens in zip(slots, originals, passages, counts, strict=True)
+        ]
+
+    def _sanitized(self, original: Passage, structured: bool, cap: int | None) -> Passage:
+        if cap is None:
+            passage = self.sanitizer.content(original, keep_json=structured or opens_like_json(original.data))
+        else:
+            passage = self.sanitizer.beginning(original.data, cap * self.tokenizer.scale, self.tokenizer)
+        # Providers refuse an empty text.
+        return Passage(_EMPTIED) if original.data and not passage.data else passage

@@ -14,6 +14,8 @@ from trusted_context_server.core.conversation.message import (
     ToolResult,
     blocks,
     member,
+    objects,
+    qualified,
     text_slot,
 )
 
@@ -51,7 +53,11 @@ def _read_block(message: Message, kind: str, block: Json, place: str) -> None:
         if message.role != "assistant":
             raise Misshapen(place, "is a tool call, which must be in an assistant message")
         member(block, "input", dict, place)
-        message.calls.append(Call(member(block, "id", str, place), member(block, "name", str, place)))
+        message.calls.append(
+            Call(
+                member(block, "id", str, place), qualified(block.get("toolset_name"), member(block, "name", str, place))
+            )
+        )
         message.texts.append(Slot(block, "input", structured=True))
         message.pass_unknown(block, ("name", "input", "toolset_name"))
     elif kind in _SIGNED:
@@ -71,7 +77,12 @@ def _content_texts(message: Message, holder: Json, path: str) -> list[Slot]:
 def _block_texts(message: Message, kind: str, block: Json, place: str) -> list[Slot]:
     if kind == "text":
         message.pass_unknown(block, ("text",))
-        return [text_slot(block, "text", place)]
+        citations = objects(block, "citations", place) if block.get("citations") else ()
+        # A citation of a web search is signed. Any other quotes a document, which is redacted too.
+        quotes = (
+            item for item, _ in citations if isinstance(item.get("cited_text"), str) and "encrypted_index" not in item
+        )
+        return [text_slot(block, "text", place), *(Slot(item, "cited_text") for item in quotes)]
     labels = [Slot(block, key) for key in ("title", "context", "source") if isinstance(block.get(key), str)]
     if kind == "search_result":
         return labels + _content_texts(message, block, place)
@@ -115,6 +126,7 @@ def _write(layout: Layout) -> Json:
 def _marked(items: Any) -> Iterator[Json]:
     for item in items if isinstance(items, list) else ():
         if isinstance(item, dict):
+            yield from _marked([item.get("source")])
             yield from _marked(item.get("content"))
             if isinstance(item.get("cache_control"), dict):
                 yield item

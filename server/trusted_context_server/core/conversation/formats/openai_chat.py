@@ -55,11 +55,16 @@ def _read_assistant(message: Message) -> None:
         body, inner = member(call, kind, dict, place), f"{place}.{kind}"
         message.calls.append(Call(member(call, "id", str, place), member(body, "name", str, inner)))
         message.texts.append(text_slot(body, _ARGUMENTS[kind], inner, structured=True))
+        message.pass_unknown(call, (kind,))
+        message.pass_unknown(body, ("name", _ARGUMENTS[kind]))
     if value.get("function_call") is not None:
         body = member(value, "function_call", dict)
         name = member(body, "name", str, ".function_call")
         message.calls.append(Call(name, name))
         message.texts.append(text_slot(body, "arguments", ".function_call", structured=True))
+        message.pass_unknown(body, ("name", "arguments"))
+    # Citations are the only trace of a web search that the provider ran.
+    message.foreign |= bool(value.get("annotations"))
     if not message.texts and not value.get("audio") and value.get("content") is None:
         raise Misshapen(".content", "is required when there are no tool calls")
     message.pass_unknown(value, ("content", "refusal", "tool_calls", "function_call"))

@@ -11,6 +11,7 @@ from trusted_context_server.core.conversation.message import (
     ToolResult,
     member,
     objects,
+    qualified,
     text_slot,
 )
 
@@ -35,7 +36,8 @@ def _read(message: Message) -> None:
         message.role = "reasoning"
         message.sealed.append(value)
     elif kind in _ARGUMENTS:
-        message.calls.append(Call(member(value, "call_id", str), member(value, "name", str), not value.get("async")))
+        name = qualified(value.get("namespace"), member(value, "name", str))
+        message.calls.append(Call(member(value, "call_id", str), name, not value.get("async")))
         message.texts.append(text_slot(value, _ARGUMENTS[kind], structured=True))
         message.pass_unknown(value, ("call_id", "name", "namespace", "async", _ARGUMENTS[kind]))
     elif kind in _RUN_BY_CALLER:
@@ -66,7 +68,7 @@ def _read_output(message: Message, kind: str) -> None:
 
 def _read_other(message: Message, kind: str) -> None:
     """It counts as the model's, which keeps it with the items on either side."""
-    message.role = "other"
+    message.role, message.stands_for_calls = "other", kind == "item_reference"
     if kind == "image_generation_call":
         message.images += 1
         message.pass_foreign({key: item for key, item in message.value.items() if key != "result"})
@@ -77,7 +79,10 @@ def _read_other(message: Message, kind: str) -> None:
 def _tool_names(tool: Json) -> list[str]:
     kind = member(tool, "type", str)
     if kind == "namespace":
-        return [member(inner, "name", str, place) for inner, place in objects(tool, "tools")]
+        return [
+            qualified(member(tool, "name", str), member(inner, "name", str, place))
+            for inner, place in objects(tool, "tools")
+        ]
     return [member(tool, "name", str) if kind in ("function", "custom") else kind]
 
 
