@@ -6,8 +6,10 @@ import typer
 
 from trusted_context_server.cli import compile as compile_
 from trusted_context_server.cli import diff, explain, health, policy, serve, test, verify
+from trusted_context_server.cli.group import Group
 
 app = typer.Typer(
+    cls=Group,
     help="Compiles the context of an AI agent by policy, and accounts for every input.",
     no_args_is_help=True,
     add_completion=False,

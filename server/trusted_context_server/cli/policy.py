@@ -5,11 +5,14 @@ from typing import Annotated
 
 import typer
 
+from trusted_context_server.cli.group import Group
 from trusted_context_server.cli.options import JsonOption
 from trusted_context_server.cli.responses import line, write_json
 from trusted_context_server.cli.terminal import fail, table, write
 
-app = typer.Typer(help="Check or show a policy, or print its schema.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(
+    cls=Group, help="Check or show a policy, or print its schema.", no_args_is_help=True, rich_markup_mode=None
+)
 
 
 @app.command()

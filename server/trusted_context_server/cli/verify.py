@@ -72,7 +72,7 @@ def run(
     if as_json:
         write_json({"verified": result.verified} | asdict(result))
     else:
-        write("\n".join(_report(result, saved)))
+        write("\n".join(_report(result, saved, policy)))
     raise typer.Exit(0 if result.verified else DIFFERENT)
 
 
@@ -95,7 +95,7 @@ def _compiler(policy: Path | None, key: bytes | None) -> "Compiler":
         fail(str(error))
 
 
-def _report(result: "Verification", saved: "Response") -> Iterator[str]:
+def _report(result: "Verification", saved: "Response", policy: Path | None) -> Iterator[str]:
     from trusted_context_server.cli.diff_text import text
     from trusted_context_server.core.version import VERSION
     from trusted_context_server.review.verification import CAUSES
@@ -109,8 +109,10 @@ def _report(result: "Verification", saved: "Response") -> Iterator[str]:
     if result.refusal:
         yield f"  {line(result.refusal)}"
     yield from (CAUSES[cause] for cause in result.causes)
+    if "policy" in result.causes and policy is None:
+        yield "  With no --policy, the built-in one was used."
     if "compiler" in result.causes:
-        yield line(f"  It was {saved.manifest.compiler_version or 'not recorded'}, and is {VERSION}.")
+        yield line(f"  The compiler was {saved.manifest.compiler_version or 'not recorded'}, and is {VERSION}.")
         if "policy" in result.causes:
             yield "  The policy digest covers the built-in rules, so it can differ for the same policy file."
     if "edited" in result.causes:
