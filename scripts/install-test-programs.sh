@@ -58,6 +58,7 @@ provide npm from_debian npm
 provide go from_debian golang-go
 provide protoc-gen-go from_debian protoc-gen-go
 provide protoc-gen-go-grpc from_debian protoc-gen-go-grpc
+provide chromium from_debian chromium
 
 # The Go sample builds from Debian's sources of its libraries, so the tests need no module proxy.
 [ -d /usr/share/gocode/src/google.golang.org/grpc ] ||
