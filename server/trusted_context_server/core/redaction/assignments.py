@@ -1,4 +1,4 @@
-"""Secrets that are known by what stands before them: `password=…`, `Bearer …`, a password in a URL.
+"""Secrets that are assigned to a name that says so: `password=…`, `api_key: …`.
 
 The hard part is to leave code alone, where the same words are followed by a name, a type or a call.
 """
@@ -8,25 +8,24 @@ from collections.abc import Iterator
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector, whole_if
-from trusted_context_server.core.scanning.fold import PLAIN
-
-_PASSWORD = PLAIN.pattern(
-    r"pass(?:word|wd|wort|phrase|code)|pwd|[_.]pass|kennwort|contraseña|"
-    r"senha|mot de passe|hasło|пароль|密码|密碼|パスワード|비밀번호"
+from trusted_context_server.core.redaction.secret_values import (
+    CURSOR,
+    ENOUGH_TO_JUDGE,
+    KEY,
+    PASSWORD,
+    QUOTED,
+    RANDOM,
+    is_real,
+    needs_proof,
 )
-_KEY = r"secret|token|(?:api|access|account|secret|private|signing|encryption|master|license|auth)[ _-]?key(?:_base)?"
+
 _SEPARATOR = r"""["'\]*]*[ \t]*(?::=|=>|[:=]|は|是)(?:\*\* )?[ \t]*"""
 _SEPARATOR_AT_END = re.compile(rf"(?:{_SEPARATOR}|>| is:? +| +)\Z".encode())
 
-_QUOTED = re.compile(rb"""[bruf]?(?:"([^"\n]*+)"(?!\w)|'([^'\n]*+)'(?!\w)|`([^`\n]*+)`)""")
 _BARE = re.compile(
     rb"""["']?((?:[^\s&;,"'<\[\xe3-\xef]++"""
     # A password may hold punctuation. It ends at the next pair, a closing quote or tag, or Chinese, Japanese or Korean.
     rb"""|[&;,](?![\w .-]{1,32}=|[\xe3-\xef])|["'](?![\s,:;)}\]>]|\Z)|<(?!/)|\[(?!TRUNCATED\]))++)"""
-)
-_STAND_IN = re.compile(
-    rb"(?i)\$\{.*|\$\(.*|\$[a-z_]+|%\w+%|(?:%(?:\(\w+\))?s\W?)+|\{.*|<[\w .-]*>?|"
-    rb"\[[\w ]*\]|[*x.#?_-]{3,}|(?:\xe2\x80[\xa2\xa6])+|your[ _-][a-z _-]+"
 )
 _KEYWORD = re.compile(
     rb"(?i)none|null|nil|undefined|true|false|yes|no|on|off|str|string|text|bytes|int|bool|boolean|any|optional|"
@@ -41,13 +40,17 @@ _ATTRIBUTE = re.compile(rb"[a-z_]\w*(?:(?:\.|->|::)[A-Za-z_][A-Za-z_]*\d?)+|[A-Z
 _WORD = re.compile(rb"[A-Za-z_\x80-\xff-]+")
 _TYPE_NAME = re.compile(rb"(?:[A-Z][a-z]*)*(?:Token|Secret|Key|Password|Type)")
 _IN_A_CALL = re.compile(rb"\([^()\n]*\Z|\n[ \t]+\w*\Z")
-_RANDOM = re.compile(
-    rb"(?=[^\d]*\d)(?=[^A-Za-z]*[A-Za-z])[\w.~+/=:-]{8,}|(?=[^A-Z]*[A-Z][^a-z]*[a-z][^A-Z]*[A-Z])[\w+/=-]{20,}"
-)
 _LONG_VALUE = re.compile(rb"""[bruf]?["'`]?[\w.~+/=:-]{8}""")
-_CURSOR = re.compile(rb"(?i)(?:page|next|cursor|continuation|sync|cancel|cancellation|idempotency)[_-]?token")
-_CREDENTIAL_TOKEN = re.compile(rb"(?i)(?:access|auth|api|refresh|session|bearer|bot|secret)[ _-]?token")
-_ENOUGH_TO_JUDGE = 128
+_ANNOTATION = re.compile(
+    rb"""&?[A-Za-z][A-Za-z.]{1,24}(?:\[[\w\[\]., |]{1,48}\])?\??(?: ?\| ?[A-Za-z]{1,16})?"""
+    rb"""(?: = |(?<=str)=)(?=[bru]?["'])"""
+)
+_BLOCK = re.compile(rb"[|>][+-]?\r?\n( ++)(\S++(?:\r?\n\1\S++(?![^\r\n]))*+)(?![^\r\n])")
+_YAML_KEY = re.compile(rb"(?:\A|\n)[ -]*+[\w.-]*+: +\Z")
+_MORE_WORDS = re.compile(rb"(?: [^\s#(\[{|][^\s=:]{0,63}+){1,8}+(?= +#| *(?![^\r\n]))")
+_NOT_PROSE = re.compile(rb"[a-z][A-Z]|[A-Za-z][\d!@#$%^&*]+[A-Za-z\d]|\d[A-Za-z]{3}|[A-Za-z]{3}\d|[A-Z]{2}[a-z]{2}")
+_UNCLOSED = re.compile(rb"\w++[(\[][^\s()\[\],\"']++(?:[ \t][^\n)\],]*+)?(?![^\r\n])(?!\s*+[^\n()\[\]]*+[)\]])")
+_OPERATOR = re.compile(rb" (?:or|and|if|\|\||\?\?) ")
 
 
 def _assigned(candidate: Candidate) -> Iterator[Span]:
@@ -55,29 +58,40 @@ def _assigned(candidate: Candidate) -> Iterator[Span]:
     separator = _SEPARATOR_AT_END.search(candidate.text)[0]  # type: ignore[index]
     name = candidate.text.removesuffix(separator)
     full_name = candidate.before(16) + name
-    # A bare `token` is as often a word of a parser or a model, so its value has to look like a credential.
-    wary = name.lower() == b"token" and not _CREDENTIAL_TOKEN.search(full_name)
-    if wary and (not _LONG_VALUE.match(data, candidate.end) or _CURSOR.search(full_name)):
+    wary, position = needs_proof(full_name), candidate.end
+    block = None
+    if separator == b": ":
+        block = _BLOCK.match(data, position)
+        if annotation := _ANNOTATION.match(data, position):
+            position = annotation.end()
+    if wary and (not (block or _LONG_VALUE.match(data, position)) or CURSOR.search(full_name)):
         return
-    if quoted := _QUOTED.match(data, candidate.end):
+    if block:
+        if not block[2].endswith(b":") and is_real(block[2], wary):
+            yield block.span(2)
+    elif quoted := QUOTED.match(data, position):
         start, end = quoted.span(quoted.lastindex or 0)
         value = data[start:end]
         is_label = name.lower() in value.lower() and (b" " in value or len(value) == len(name))
-        if value.strip() and value[:1] != b" " and not is_label and _is_real(value, wary):
+        if value.strip() and value[:1] != b" " and not is_label and is_real(value, wary):
             yield start, end
-    elif bare := _BARE.match(data, candidate.end, candidate.end + _ENOUGH_TO_JUDGE):
+    elif bare := _BARE.match(data, candidate.end, candidate.end + ENOUGH_TO_JUDGE):
         start, value = bare.start(1), _without_closers(bare[1])
-        if _is_real(value, wary) and _is_literal(Candidate(data, start, start + len(value)), separator):
+        if is_real(value, wary) and _is_literal(Candidate(data, start, start + len(value)), separator):
             if _is_json_key(separator):
                 yield start, start + len(value.partition(b",")[0])
             else:
-                yield start, start + len(_without_closers((_BARE.match(data, candidate.end) or bare)[1]))
+                whole = (_BARE.match(data, candidate.end) or bare)[1]
+                yield start, _end_of_phrase(candidate, start + len(whole)) or start + len(_without_closers(whole))
 
 
-def _is_real(value: bytes, wary: bool) -> bool:
-    if not value or _STAND_IN.fullmatch(value):
-        return False
-    return not wary or bool(_RANDOM.fullmatch(value[:_ENOUGH_TO_JUDGE]))
+def _end_of_phrase(key: Candidate, position: int) -> int | None:
+    """A YAML value runs to the end of its line, spaces and all. Words that are mostly plain are prose instead."""
+    more = _MORE_WORDS.match(key.data, position) if key.text.endswith(b": ") else None
+    if not more or not _YAML_KEY.search(key.before(64) + key.text):
+        return None
+    words = more[0].split()
+    return more.end() if 2 * sum(bool(_NOT_PROSE.search(word)) for word in words) >= len(words) else None
 
 
 def _is_json_key(separator: bytes) -> bool:
@@ -97,36 +111,24 @@ def _is_literal(bare: Candidate, separator: bytes) -> bool:
     value, following = bare.text, bare.after(1)
     if _is_json_key(separator):  # Only a number can be bare there.
         return value[:4].isdigit() and len(value) >= 4
+    if _UNCLOSED.match(bare.data, bare.start, bare.end + ENOUGH_TO_JUDGE):  # A call would close its bracket.
+        return True
     if separator.endswith(b" ") and _CALL_OR_INDEX.match(value):
         return False
     if len(value) < 3 or _KEYWORD.fullmatch(value) or _EXPRESSION.match(value) or _ATTRIBUTE.fullmatch(value):
         # Base64 may begin with a slash, where a path is lower case.
-        return value.startswith(b"/") and len(value) >= 20 and not value.islower() and bool(_RANDOM.fullmatch(value))
+        return value.startswith(b"/") and len(value) >= 20 and not value.islower() and bool(RANDOM.fullmatch(value))
     if not _WORD.fullmatch(value):
         return True
     if separator == b": " and _TYPE_NAME.fullmatch(value):
         return False
     # A plain word is a password in `PASSWORD=word` and at the end of `password: word`; elsewhere it is prose or a name.
     if separator in (b"=", b">"):
-        return following not in (b",", b")") or not _IN_A_CALL.search(bare.before(120)[:-1])
-    return (separator.strip() == b":" and following in b"\r\n") or (
-        b"_" not in value and bool(_RANDOM.fullmatch(value))
-    )
-
-
-_NAME_NOT_TOKEN = re.compile(rb"[a-z]+(?:[_.-][a-z]+)+|[A-Z]+(?:_[A-Z]+)+|[xX.]+|(?i:token|jwt)")
-
-
-def _bearer(candidate: Candidate) -> Iterator[Span]:
-    token = candidate.text.rstrip(b".")
-    in_header = b"authorization" in candidate.before(32).lower()
-    plausible = len(token) >= 20 or _RANDOM.fullmatch(token) or (in_header and not token.isalpha())
-    if token and plausible and not _NAME_NOT_TOKEN.fullmatch(token):
-        yield candidate.start, candidate.start + len(token)
-
-
-def _is_given(candidate: Candidate) -> bool:
-    return not _STAND_IN.fullmatch(candidate.text)
+        before, goes_on = bare.before(120)[:-1], _OPERATOR.match(bare.data, bare.end)
+        if goes_on and before.endswith(value):
+            return False
+        return not (goes_on or following in (b",", b")")) or not _IN_A_CALL.search(before)
+    return (separator.strip() == b":" and following in b"\r\n") or (b"_" not in value and bool(RANDOM.fullmatch(value)))
 
 
 _AWS_NAME = re.compile(rb"(?i)key|pwd|pass|token|secret")
@@ -135,11 +137,16 @@ DETECTORS = (
     Detector(
         "assignment",
         SECRET,
-        rf"(?i)(?:{_PASSWORD}|{_KEY})(?:{_SEPARATOR}|>)|(?:{_PASSWORD}) is:? +|--(?:password|token|api-key) +",
+        rf"(?i)(?:{PASSWORD}|{KEY})(?:{_SEPARATOR}|>)|(?:{PASSWORD}) is:? +|--(?:password|token|api-key) +",
         _assigned,
         finds=(
             "DB_PASSWORD=«swordfish»\nuser=ada&password=«p%26ss;w0rd!»&next=1",
             '{"password": "«correct horse»", "client_secret": "«{alnum:30}»", "pin": 4}',
+            'api_key: str = "«{hex:32}»"\ntoken: Optional[str] = "«a1{hex:30}»"',
+            "DB_PASSWORD=«{alnum:6}({alnum:8}»\npassword: «{alpha:6}[{alnum:8}»",
+            "db:\n  password: «a1{alnum:8} bcd2{alnum:8}» # rotated\n  user: ada",
+            "password: «hunter2» is what I set\npassword: «hunter2» user: ada99",
+            "password: |\n  «{alnum:12}»\nuser: ada\napi_key: >-\n  «{hex:16}\n  {hex:16}»\n",
             "login password=«super_secret», user=ada",
             "password: «swordfish»\napi_key = '«{hex:32}»'",
             "My password is «hunter2». 密码：«abc12345»，谢谢",
@@ -151,37 +158,14 @@ DETECTORS = (
             "connect(password=password, api_key=os.environ['KEY'], secret=value)\nif password == entered: token = tok2",
             'PASSWORD=${DB_PASSWORD} api_key="<your key>" password: ******** PWD=/home/ada password=""',
             '{"password": null, "max_tokens": 4096, "token": "the", "next_page_token": "CiAKGjBpNDd2"}',
+            "Client(\n    webhook_secret=webhook_secret or self.webhook_secret,\n    secret=given or default,\n)",
+            "secret = join(head +\n    tail)\n{ password: newUserPassword }",
+            "api_key=api_key if api_key else None",
+            'password: str = ""\ntoken: str = "word"\npassword = decrypt(blob,\n    key)',
+            "password: >\n  The password of the user.\n",
             "Password: must be 8 characters or more. The password is incorrect.",
             "password=[SECRET]\nsecret: Annotated[\nuser_pass = '%s:%s' % pair",
         ),
-    ),
-    Detector(
-        "bearer",
-        SECRET,
-        r"(?i)\bbearer[ \t]+(?P<value>[\w.~+/-]{4,}=*)",
-        _bearer,
-        finds=("Send Bearer «{b64url:20-200}».", "Authorization: Bearer «abc123»", "bearer «mF_9.B5f-4.1JqM»"),
-        spares=(
-            "The bearer of this letter. Bearer tokens expire.",
-            "Authorization: Bearer YOUR_ACCESS_TOKEN_GOES_HERE",
-        ),
-    ),
-    Detector(
-        "basic-auth",
-        SECRET,
-        r"""(?i)authorization["']?[ :=]+["']?(?:basic|token) +(?P<value>[\w+/-]{12,}=*)""",
-        whole_if(lambda candidate: not _NAME_NOT_TOKEN.fullmatch(candidate.text) and not candidate.text.islower()),
-        finds=("Authorization: Basic «QW{b64:22}==»",),
-        spares=("authorization: basic authentication",),
-    ),
-    Detector(
-        "url-password",
-        SECRET,
-        r"""://[^\s/:"?#]*:(?P<value>[^\s/"?#]+)@""",
-        whole_if(_is_given),
-        gates=(r"://[^\s/]*@",),
-        finds=("postgres://ada:«p%40ss%2Fw0rd»@db.example.com:5432/app", "redis://:«a@b{alnum:8}»@cache"),
-        spares=("https://example.com:8443/a@b postgres://ada:${PASSWORD}@db",),
     ),
     Detector(
         "aws-secret-key",

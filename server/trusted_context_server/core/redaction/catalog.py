@@ -2,7 +2,9 @@
 
 from trusted_context_server.core.redaction import (
     assignments,
+    authentication,
     credentials,
+    declarations,
     emails,
     national_ids,
     network,
@@ -12,7 +14,17 @@ from trusted_context_server.core.redaction import (
 
 DETECTORS = tuple(
     detector
-    for module in (emails, payments, phones, national_ids, network, credentials, assignments)
+    for module in (
+        emails,
+        payments,
+        phones,
+        national_ids,
+        network,
+        credentials,
+        assignments,
+        declarations,
+        authentication,
+    )
     for detector in module.DETECTORS
 )
 TYPES = tuple(sorted({detector.type for detector in DETECTORS}))

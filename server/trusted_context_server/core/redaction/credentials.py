@@ -1,4 +1,4 @@
-"""Credentials that their own shape gives away. The shapes are facts from gitleaks' default rules (MIT).
+"""Credentials that their own shape gives away. Most shapes are facts from gitleaks' default rules (MIT).
 
 A body may be longer than its vendor makes it today, and no vendor checksum is required.
 """
@@ -61,6 +61,15 @@ DETECTORS = (
         "sk-svcacct-{b64url:58}T3BlbkFJ{b64url:58}",
         "sk-{alnum:20}T3BlbkFJ{alnum:20}",
     ),
+    _shape("openrouter", r"sk-or-v1-[0-9A-Za-z]{32,}", "sk-or-v1-{hex:64}", gate="sk-or-v1-"),
+    _shape("groq", _word(rf"gsk_{_ALNUM}{{40,}}"), "gsk_{alnum:52}", gate="gsk_"),
+    _shape(
+        "google-oauth",
+        _word(r"ya29\.(?:\w\.)?[\w-]{20,}"),
+        "ya29.{b64url:60-200}",
+        "ya29.c.{b64url:90}",
+        gate=r"ya29\.",
+    ),
     _shape("google", _word(r"AIza[\w-]{35,}"), "AIza{b64url:35}"),
     _shape(
         "azure-ad",
@@ -91,6 +100,7 @@ DETECTORS = (
     _shape(
         "stripe", _word(rf"[sr]k_(?:live|test|prod)_{_ALNUM}{{10,}}"), "sk_live_{alnum:24-99}", "rk_test_{alnum:10}"
     ),
+    _shape("stripe-webhook", r"whsec_[A-Za-z0-9+/]{24,}=*", "whsec_{alnum:32-64}", "whsec_{b64:43}=", gate="whsec_"),
     _shape("sendgrid", r"SG\.[\w-]{20,}\.[\w-]{40,}", "SG.{b64url:22}.{b64url:43}"),
     _shape("twilio", _word(r"SK[0-9a-fA-F]{32,}"), "SK{hex:32}"),
     _shape("hugging-face", _word(rf"hf_{_ALNUM}{{34,}}"), "hf_{alpha:34}"),

@@ -11,7 +11,9 @@ from trusted_context_server.core.redaction.detector import Candidate, Detector
 # Scripts that put spaces between words. Chinese, Japanese, Korean and Thai text may touch an address on either side.
 _SPACED = r"\p{Latin}\p{Cyrillic}\p{Greek}\p{Armenian}\p{Devanagari}\p{Arabic}\p{Hebrew}"
 _LETTER = rf"[[{_SPACED}\p{{Inherited}}]&&[\p{{L}}\p{{M}}]]"
-_LOCAL = regex.compile(rf"(?rV1)\"[^\"@\n]{{1,64}}\"|[0-9_{_LETTER}][0-9_.+'’{_LETTER}-]*|[\p{{L}}0-9]{{1,12}}")
+_LOCAL = regex.compile(
+    rf"(?rV1)\"[^\"@\n]{{1,64}}\"|[0-9_{_LETTER}](?:[0-9_.+'’{_LETTER}-]|\\(?=[_.+-]))*|[\p{{L}}0-9]{{1,12}}"
+)
 _IDN_TLD = "中国|中國|公司|网络|香港|台灣|日本|한국|ไทย"
 _DOMAIN = regex.compile(
     rf"(?V1)(?:[0-9_{_LETTER}-]+\.)+(?:xn--[a-z0-9-]+|[A-Za-z]{{2,}}(?![A-Za-z])|{_LETTER}{{2,}})"
@@ -22,19 +24,55 @@ _NOT_A_DOMAIN = re.compile(
 )
 _URL_USER = re.compile(rb'://[^\s/@:]*:(?!\d+[/#])[^\s"?=,]*\Z')
 _LONGEST_PART = 320
+_COMMON_TLD = "com|org|net|edu|gov|mil|int|info|biz|dev|app"
+# `&` and `=` may be part of an address, but more often join it to a query or a key. These are read backwards.
+_SHARED = regex.compile(rf"(?rV1)(?:[0-9_.+{_LETTER}-]++&)++")
+_QUERY = re.compile(r"(?:\?\S*|&\w+=[^\s&]*&|=\d+&)\Z")
+_FORWARDED = regex.compile(r"(?ria)\b(?:SRS[01]|prvs)=[\w.+/=-]+=")
+_BOUNCE = regex.compile(r"(?ra)\w[\w.+-]*=")
+_BOUNCE_MARK = re.compile(r"(?i)\+|(?:bounces?|return)-")
+_ENCODED_DOMAIN = re.compile(rf"(?i)[\w.-]+\.(?:{_COMMON_TLD}|co\.[a-z]{{2}})")
+_ATTRIBUTE = re.compile(r".*\.(?:data|weights?|bias|grad|values|shape|real|imag|matrix)")
+_OPERATOR = re.compile(r"(?: [=+*/-]|[+*/-]=|\breturn) \(?\Z")
+_SHORT_OPERANDS = re.compile(rf"[A-Za-z]\w?@[A-Za-z]\w?\.(?!(?:{_COMMON_TLD})\Z)[a-z]{{3,}}")
+
+
+def _joined_head(before: str, local: str) -> str:
+    """What belongs to the address ahead of a `&` or `=`: a second name, or the start of a bounce address."""
+    if before.endswith("&") and (shared := _SHARED.match(before)) and not _QUERY.search(before):
+        return shared[0]
+    if not before.endswith("="):
+        return ""
+    if forwarded := _FORWARDED.match(before):
+        return forwarded[0]
+    bounce = _BOUNCE.match(before) if "." in local else None
+    return bounce[0] if bounce and (_BOUNCE_MARK.search(bounce[0]) or _ENCODED_DOMAIN.fullmatch(local)) else ""
+
+
+def _is_matrix_product(before: str, local: str, domain: str) -> bool:
+    return bool(
+        _ATTRIBUTE.fullmatch(domain) or (_SHORT_OPERANDS.fullmatch(f"{local}@{domain}") and _OPERATOR.search(before))
+    )
 
 
 def _address(candidate: Candidate) -> Iterator[Span]:
     data, at = candidate.data, candidate.start
     # Neither side is read past a neighbouring `@`, so a text full of them costs little for each.
-    before = candidate.before(_LONGEST_PART).rpartition(b"@")[2]
+    before = candidate.before(_LONGEST_PART).rpartition(b"@")[2].decode(errors="ignore")
     after = data[at + 1 : at + _LONGEST_PART].partition(b"@")[0].decode(errors="ignore")
-    local, domain = _LOCAL.match(before.decode(errors="ignore")), _DOMAIN.match(after)
+    local, domain = _LOCAL.match(before), _DOMAIN.match(after)
     if not local or not domain or _NOT_A_DOMAIN.fullmatch(domain[0]) or after.startswith("()", domain.end()):
         return
     remote = local[0] in ("git", "hg") and (after.startswith((":", "/"), domain.end()) or domain[0].startswith("git"))
-    if not remote and not _URL_USER.search(data, max(0, at - _LONGEST_PART), at):
-        yield at - len(local[0].encode()), at + 1 + len(domain[0].encode())
+    if remote or _URL_USER.search(data, max(0, at - _LONGEST_PART), at):
+        return
+    before = before[: local.start()]
+    if not _is_matrix_product(before[-16:], local[0], domain[0]):
+        head = _joined_head(before[-64:], local[0])
+        start = at - len((head + local[0]).encode())
+        if data[start - 1 : start] == b"@":  # That was the domain of the address before.
+            start += len(head.encode())
+        yield start, at + 1 + len(domain[0].encode())
 
 
 DETECTORS = (
@@ -50,6 +88,10 @@ DETECTORS = (
             "邮箱«józef.król@przykład.pl»谢谢 или «иван@пример.рф»",
             "联系 «用户@例子.中国» 吧",
             'mailto:«"ada byron"@example.com»',
+            "«john&mary@example.com», «ada\\_l@example.com», «a@example.com»&«b@example.com»",
+            "«bounce+ada=example.com@mail.example.org» «SRS0=a1b=XY=example.com=ada@example.org»",
+            "?who=«ada@example.com»&list=1&«bob@example.com» user=«ada.byron@example.com»",
+            "email = «ada@example.agency»",
             "«ada&#64;example.com» «ａｄａ＠ｅｘａｍｐｌｅ．ｃｏｍ»",
         ),
         spares=(
@@ -57,6 +99,7 @@ DETECTORS = (
             "git clone git@example.com:acme/app.git",
             "icon@2x.png and getty@tty1.service",
             "@app.route('/')\ny = a@b.transpose()",
+            "y = W@x.data\nz = A@b.coef + hidden@layer.weight",
             "https://example.com/@ada.byron",
         ),
     ),

@@ -38,10 +38,13 @@ _JOINED_BEFORE = re.compile(rb"(?:[A-Za-z0-9]|\d\.|[=~<>!]= ?|\^)\Z")
 _JOINED_AFTER = re.compile(
     rb"[A-Za-z]|[+-](?:alpha|beta|rc|dev|build|snapshot|py\d|cp\d)|\.(?:tar|zip|jar|exe|msi|post|dev|rc)", re.I
 )
+_REVISION_AFTER = re.compile(rb"(?:[12]?\d)(?:\.\d+){3}[+~-](?!\d+\.\d+\.\d+\.\d)[A-Za-z0-9]")
+"""A low major number and a packager's suffix. A second address after the dash makes it a range."""
 _VERSION_BEFORE = compile_pattern(
     rf"(?i:(?:versi[oó]n|versão|versione|wersj|верси|版本|バージョン|버전|{WORD_START}(?:v|ver|build|release[ds]?|firmware|kernel|"
-    rf"driver|patch|rev|revision|sections?|clause|chapter|oid|upgraded?|upgrading|bump(?:ed)?){WORD_END}|§)"
+    rf"driver|patch|rev|revision|sections?|clause|chapter|oid|upgraded?|upgrading|bump(?:ed)?)(?:$|[^a-z0-9])|§)"
     r"(?:[^\d\n,;]{0,24}|[^\d\n,;]{0,24}[\d.]+ (?:to|->|and|or) ))$|(?:^|\s)[A-Za-z][\w-]+/$"
+    r"|\b[vV]\d+\.[\d.]+ (?:to|->|and|or) $"
 )
 _ADDRESS_BEFORE = compile_pattern(
     rf"(?i){WORD_START}(?:ip|ipv4|addr|address|host|server|client|peer|src|"
@@ -65,7 +68,8 @@ def _reads_as_address(candidate: Candidate) -> bool:
     before = candidate.before(64)
     if _JOINED_BEFORE.search(before, max(0, len(before) - 3)) or _JOINED_AFTER.match(candidate.data, candidate.end):
         return False
-    return not _VERSION_BEFORE.search(before) or bool(_ADDRESS_BEFORE.search(before))
+    as_version = _REVISION_AFTER.match(candidate.data, candidate.start) or _VERSION_BEFORE.search(before)
+    return not as_version or bool(_ADDRESS_BEFORE.search(before))
 
 
 def _v4(type_: str) -> Confirm:
@@ -102,11 +106,14 @@ DETECTORS = (
         finds=(
             "from «93.71.204.19»:443, dns «8.8.8.8».",
             "version 2 on «93.71.204.19», http://«93.71.204.19»/a ::ffff:«93.71.204.19»",
+            "GET /api/v1 «93.71.204.19»",
+            "«5.9.10.1»-«5.9.10.40», «93.71.204.19»-40, host «5.9.10.1»-primary",
             "来自«93.71.204.19»的请求",
         ),
         spares=(
             "10.0.0.1 127.0.0.1 192.168.1.1 255.255.255.0 0.0.0.0 203.0.113.7",
             "Upgraded from 2.1.4.7 to 2.1.4.9; v1.2.3.4; pkg==4.5.5.64; see section 3.1.2.4",
+            "Linux 5.15.90.1-microsoft-standard-WSL2\nii  libasound2  1.2.5.1-2  amd64\nv1.2.3.4 -> 1.2.3.5",
             "nginx/1.18.0.1 1.3.6.1.4.1.311 1.250.000.000 app-1.2.3.4.tar.gz 300.1.2.3",
         ),
     ),

@@ -12,6 +12,7 @@ from trusted_context_server.core.redaction.surroundings import (
     WORD_END,
     WORD_START,
     Cue,
+    follows_a_mention,
     is_something_else,
     stands_alone,
 )
@@ -34,6 +35,7 @@ _ISSUER_IF_CUED = re.compile(rb"(?:5[06-9]|6\d|8[12])\d{10,17}|0604\d{8,15}")
 _CARD_CUE = Cue(
     rf"card|{WORD_START}(?:cc|pan|visa|amex|maestro|kar(?:te|t[ay])|cart[ae]|cartão|tarjeta){WORD_END}|карт|卡|カード|카드"
 )
+_PAYING = re.compile(rb"(?i)\b(?:pay(?:ing|ment)?|paid|charged?|card|visa|mastercard|amex)\b[^\d\n.!?]*\Z")
 _GAP = r"(?: - |  ?|[.+-])"
 # At each place where a number starts: its first twelve or more digits as cards are printed, then further groups.
 _LAYOUT = re.compile(
@@ -64,11 +66,17 @@ def _cards(run: Candidate) -> Iterator[Span]:
                 break
 
 
+def _pays(number: Candidate) -> bool:
+    return follows_a_mention(number) and bool(_PAYING.search(number.before(64)))
+
+
 def _is_card(number: Candidate, digits: bytes) -> bool:
     if _ISSUER.fullmatch(digits):
         if len(digits) == 13 and ean.is_valid(digits.decode()):  # Barcodes are far commoner than 13-digit cards.
             return stands_alone(number) and _CARD_CUE.marks(number)
-        return stands_alone(number) and (not is_something_else(number) or len(number.text) > len(digits))
+        return stands_alone(number) and (
+            len(number.text) > len(digits) or not is_something_else(number) or _pays(number)
+        )
     return bool(_ISSUER_IF_CUED.fullmatch(digits)) and stands_alone(number) and _CARD_CUE.marks(number)
 
 
@@ -109,11 +117,13 @@ DETECTORS = (
             "2 «5500-0055-5555-5559» «4111 1111 1111 1111» 1225",
             "«3782 822463 10005», «30569309025904», «4222222222222», «6205 5000 0000 0000 004»",
             "7,«4111111111111111»,2024",
+            "Use this to pay the invoice: «4111111111111111»",
             "My Maestro card is «675964982648»",
         ),
         spares=(
             "seen at 1647725122227",
             "p = 0.4111111111111111",
+            "Please pay invoice 4111111111111111. Here is your order: 4111111111111111",
             "Order number: 4111111111111111",
             "41111111-1111-1111-a111-c0ffee12ab34 sha 4111111111111111abc",
             "Not a card: 4111 1111 1111 1112",

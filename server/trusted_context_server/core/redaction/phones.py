@@ -18,6 +18,8 @@ from trusted_context_server.core.redaction.surroundings import (
     WORD_END,
     WORD_START,
     Cue,
+    follows_a_mention,
+    is_a_quantity,
     is_something_else,
     stands_alone,
 )
@@ -52,6 +54,18 @@ _NOT_A_PHONE = re.compile(
     rb"|(?:19|20)\d\d ?- ?(?:19|20)\d\d|\d+\.\d{1,2}|\d{1,3}(?:\.\d{1,3}){3}"  # years, prices, versions
     rb"|1[5-9]\d{11}"  # epoch milliseconds
 )
+_OTHER_READING = re.compile(
+    rb"[1-9]\d?(?:[ .]\d{3}){2,}|(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d"  # counts, dates
+    rb"|[0-2]\d[0-5][05] ?- ?[0-2]\d[0-5][059]"  # opening hours
+)
+_LAST_WORD = re.compile(rb"(?<![A-Za-z\x80-\xff])([A-Za-z]{3,})[ \"':=]*\Z")
+_LINKING_WORD = re.compile(
+    rb"(?i)num(?:[bm]?er|ero)?|was|ist|est|jest|lautet|unter|para|pod|from|back|him|her|them|"
+    rb"call|ring|dial|text|contact|home|work|office|main|primary|value"
+)
+_COUNTED = re.compile(rb"(?i)users|subscribers|sales|downloads|installs|visits|views|sessions|revenue|sold")
+# A number that is whole before a space: its last group hangs on a dash or a dot, or a street's name comes next.
+_WHOLE = re.compile(rb"(?!\(?(?:\+|00|011))(?:.*?\d[.-]\d{4,}(?= )|(?:\D*+\d){10,11}(?= \d{2,5} [A-Z]))")
 _NEXT_IN_LIST = re.compile(rb"(?i)\"?(?: ?[,/] ?| (?:or|and|oder|ou|o|lub) )\"?(?=[(\d])")
 _PUNCTUATION = b" ()+./-"
 _KINDS_OF_LINE = ("fixed_line", "mobile", "toll_free", "premium_rate", "shared_cost", "voip", "uan", "personal_number")
@@ -83,8 +97,10 @@ def _readings(data: bytes, start: int) -> Iterator[tuple[bytes, int]]:
     match = _NUMBER.match(data, start)
     text = match[0] if match else b""
     while len(digits := text.translate(None, _PUNCTUATION)) >= 7:
-        if len(digits) <= 17:
-            yield digits, start + len(text)
+        end = start + len(text)
+        starts_a_word = data[end : end + 1].isalpha() and b" " in text[-6:] and not _EXTENSION.match(data, end)
+        if len(digits) <= 17 and not starts_a_word:
+            yield digits, end
         text = text.rpartition(b" ")[0].rstrip(b" /-")
 
 
@@ -109,6 +125,16 @@ def _is_possible(digits: bytes, text: bytes) -> bool:
     return len(national) in plan.lengths or len(national.removeprefix(plan.trunk_prefix or b"0")) in plan.lengths
 
 
+def _is_labelled_otherwise(number: Candidate) -> bool:
+    """Ids have no plus sign and no groups, so of a number with both only an amount's label is believed."""
+    if not is_something_else(number):
+        return False
+    text = number.text
+    if text.startswith((b"+", b"(+")) and not text[1:].isdigit():
+        return is_a_quantity(number)
+    return text.isdigit() or not follows_a_mention(number)
+
+
 def _international(candidate: Candidate) -> Iterator[Span]:
     data, start = candidate.data, candidate.start
     if candidate.before(1).isdigit():
@@ -117,7 +143,7 @@ def _international(candidate: Candidate) -> Iterator[Span]:
         for digits, end in _readings(data, reading_start):
             if _is_possible(digits, data[reading_start:end]):
                 number = _extended(data, reading_start, end)
-                if not number.after(1).isalnum() and not is_something_else(number):
+                if not number.after(1).isalnum() and not _is_labelled_otherwise(number):
                     yield number.start, number.end
                 return
 
@@ -125,9 +151,19 @@ def _international(candidate: Candidate) -> Iterator[Span]:
 def _national_at(data: bytes, start: int) -> Candidate | None:
     for digits, end in _readings(data, start):
         if len(digits) <= 15 or data[start] == ord("+"):
+            if len(digits) > 10 and (whole := _WHOLE.match(data, start, end + 2)) and whole.end() < end:
+                end = whole.end() if len(whole[0].translate(None, _PUNCTUATION)) >= 10 else end
             number = _extended(data, start, end)
             return None if _NOT_A_PHONE.fullmatch(data, start, end) or not stands_alone(number) else number
     return None
+
+
+def _cue_is_for_another_word(number: Candidate) -> bool:
+    """As in "mobile users: 12 345 678". A number that also reads as a count, a date or hours needs its cue close."""
+    word = _LAST_WORD.search(number.before(24))
+    if not word or _LINKING_WORD.fullmatch(word[1]):
+        return False
+    return bool(_COUNTED.fullmatch(word[1]) or (_OTHER_READING.fullmatch(number.text) and not _CUE.is_in(word[1])))
 
 
 def _cued(candidate: Candidate) -> Iterator[Span]:
@@ -137,7 +173,7 @@ def _cued(candidate: Candidate) -> Iterator[Span]:
     number = _national_at(data, candidate.start) or _national_at(
         data, candidate.start + (data[candidate.start] == ord("("))
     )
-    if not number or not _CUE.marks(number) or is_something_else(number):
+    if not number or not _CUE.marks(number) or _is_labelled_otherwise(number) or _cue_is_for_another_word(number):
         return
     # In "phone: A or B" the cue covers both. A list is followed only so far, as each of its numbers is a candidate too.
     for _ in range(8):
@@ -197,11 +233,14 @@ DETECTORS = (
             "(«+1 415-555-0163»), «(+49) 30 901820» or «+31 (0)10 123 4567»",
             "«+1.415.555.0163 ext. 12» 4 times",
             "请联系«＋８６ １３１ ２３４５ ６７８９»。",
+            "Question about an invoice: «+44 20 7946 0958», and for your order: «+14155550163»",
+            "«+49 30 901820» 2nd floor",
             "«+683 4002» «+14155550163» «+33 1 23 45 67 89»",
         ),
         spares=(
             "lat +48.8583701, change +1234567.89, x +10000000, h * 69069 + 907133923",
             "10:30:00+0100 1.2.0+20240301120000",
+            "Total: +33 612 345 678",
             "Revenue +33 612 345 678 €",
         ),
     ),
@@ -214,6 +253,10 @@ DETECTORS = (
         finds=(
             "Phone: «(415) 555-0163x12» or «(415) 555-0164», order 8286453562",
             '{"homePhone": "«020 7946 0958»", "created": 1741868742}',
+            "Phone: «(415) 555-0163» 9am to 5pm. Tel «030 12345678» 2nd floor",
+            "Phone «415-555-0163» 123 Main St\nPhone «020 7946 0958» 221 Baker St\nTel «08-123 456 78» Ada",
+            "Phone:\n  number: «415-555-0163»",
+            "Mobile: «20240115», phone number «12 345 678»",
             "Tel: «+999 1234 5678»",
             "Please call me back on «07700 900418».",
             "Tel.-Nr. «030/901820», mi teléfono es «612 34 56 78»",
@@ -227,6 +270,8 @@ DETECTORS = (
             "We called on 2024-03-01 and phoned on 03.04.2024.",
             "The phone costs 1 299 000 yen. iPhone sales: 23456789",
             '{"phone": null, "id": 4155550163, "call_id": 12345678}',
+            "Mobile users: 12 345 678\nmobile app 20240115\nTel. support hours 0900-1700",
+            "Phone:\n  id: 4155550163",
             "call(12345678)",
         ),
     ),

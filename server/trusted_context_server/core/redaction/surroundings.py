@@ -14,8 +14,10 @@ WORD_END = r"(?:$|[^a-z])"
 SIX_DIGITS = r"\d(?:[ ()./+-]*\d){5}"
 
 # Between a cue and its number: no other number, no end of a sentence or of a JSON member, one line break.
+# After the break may come a nested key that adds nothing to the cue.
 _GAP = re.compile(
-    r"""(?ia)\.?(?:(?:no|nr|num|tel|[ .]\w)\.(?=\s)|[^\d\n.!?;。,]|, ?[^\d"\s]|\.[^\d\s]){0,32}+\.?\s*["'(\[]?"""
+    r"""(?ia)\.?(?:(?:no|nr|num|tel|[ .]\w)\.(?=\s)|[^\d\n.!?;。,]|, ?[^\d"\s]|\.[^\d\s]){0,32}+\.?"""
+    r"""(?:\n[ \t-][\s{"-]*+(?:number|value|home|work|main|primary)"?:)?\s*["'(\[]?"""
 )
 _GAP_IN_A_LEAD = re.compile(r"⟨.*?⟩")
 _JOINED_BEFORE = re.compile(rb"(?:[A-Za-z0-9]|[0-9][.-])\Z")
@@ -28,6 +30,13 @@ _OTHER_LABEL = compile_pattern(
         r"zamówieni[ae]|faktur[ay]|заказа?|сумм[ау])|订单|注文|주문)"
         r"[ _-]?(?:number|nummer|num|no|nr|id|code|号|番号|번호)?(?: is| was)?[\s\"':=#№./-]*$|[$€£¥₹] ?$"
     )
+)
+_QUANTITY_LABEL = compile_pattern(
+    PLAIN.pattern(rf"(?i)(?:{WORD_START}(?:amount|total|price|costs?|сумм[ау])(?: is| was)?[\s\"':=]*|[$€£¥₹] ?)$")
+)
+_MENTION = re.compile(
+    rb"(?i)[a-z] (?:an?|the|this|that|my|y?our|his|her|their) (?:[a-z]+ )?"
+    rb"(?:order|invoice|ticket|case|item|part|transaction): *\Z"
 )
 _UNIT = re.compile(
     r"(?i) ?(?:[$%]|€|£|¥|₹|元|円|원|руб|zł|".encode()
@@ -43,6 +52,15 @@ def stands_alone(candidate: Candidate) -> bool:
 def is_something_else(candidate: Candidate) -> bool:
     """It is labelled as an order number, an amount or the like."""
     return bool(_UNIT.match(candidate.data, candidate.end) or _OTHER_LABEL.search(candidate.before(40)))
+
+
+def follows_a_mention(candidate: Candidate) -> bool:
+    """What looks like its label ends a phrase, as in "about an invoice: …", so other evidence may outweigh it."""
+    return bool(_MENTION.search(candidate.before(48))) and not _UNIT.match(candidate.data, candidate.end)
+
+
+def is_a_quantity(candidate: Candidate) -> bool:
+    return bool(_UNIT.match(candidate.data, candidate.end) or _QUANTITY_LABEL.search(candidate.before(24)))
 
 
 class Cue:
@@ -64,6 +82,9 @@ class Cue:
             rf"$|[.,;] |\.$)|\)? ?(?:までお?|(?:으)?로 ?)(?:{words}))"
         )
         self._anywhere = compile_pattern(f"(?i){words}")
+
+    def is_in(self, text: bytes) -> bool:
+        return bool(self._anywhere.search(text))
 
     def marks(self, candidate: Candidate) -> bool:
         before = candidate.before(_LOOK_BACK)

@@ -1,0 +1,138 @@
+"""Secrets in their place in a protocol or a command: headers, cookies, URLs, curl and SQL."""
+
+import re
+from collections.abc import Iterator
+
+from trusted_context_server.core.model import Span
+from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector, whole_if
+from trusted_context_server.core.redaction.secret_values import (
+    ENOUGH_TO_JUDGE,
+    QUOTED,
+    RANDOM,
+    STAND_IN,
+    is_real,
+)
+
+_NAME_NOT_TOKEN = re.compile(rb"[a-z]+(?:[_.:-][a-z]+)+|[A-Z]+(?:_[A-Z]+)+|[xX.]+|(?i:token|jwt)")
+_OPAQUE = re.compile(rb"(?=[a-z]{0,11}[A-Z\d])[A-Za-z\d]{12}")
+
+
+def _bearer(candidate: Candidate) -> Iterator[Span]:
+    token = candidate.text.rstrip(b".")
+    in_header = b"authorization" in candidate.before(32).lower()
+    plausible = len(token) >= 20 or RANDOM.fullmatch(token) or (in_header and not token.isalpha())
+    if len(token) >= 4 and plausible and not _NAME_NOT_TOKEN.fullmatch(token):
+        yield candidate.start, candidate.start + len(token)
+
+
+def _is_given(candidate: Candidate) -> bool:
+    return not STAND_IN.fullmatch(candidate.text)
+
+
+def _is_token(candidate: Candidate) -> bool:
+    text = candidate.text
+    return not _NAME_NOT_TOKEN.fullmatch(text) and (not text.islower() or bool(_OPAQUE.search(text.replace(b"-", b""))))
+
+
+_COOKIE = re.compile(rb"(?<![^; ])([\w.-]++)=([^\s;,]++)")
+_SESSION_NAME = re.compile(rb"(?i)sess|sid\Z|token|auth|jwt|remember")
+
+
+def _session_cookies(header: Candidate) -> Iterator[Span]:
+    for cookie in _COOKIE.finditer(header.text):
+        value = cookie[2][:ENOUGH_TO_JUDGE]
+        if _SESSION_NAME.search(cookie[1]) and is_real(value, False) and _OPAQUE.search(value.replace(b"-", b"")):
+            yield header.start + cookie.start(2), header.start + cookie.end(2)
+
+
+_EXAMPLE_WORD = re.compile(rb"(?i)(?:my|new)?[_-]?(?:pass(?:word|wd)?|pwd|secret|(?:api[_-]?)?(?:token|key))|\?|%s")
+_SQL_USER = re.compile(rb"IDENTIFIED|PASSWORD|(?i:(?:create|alter) (?:user|role)|grant )")
+_END_OF_COMMAND = re.compile(rb"[^\\\r]\r?\n| \| |&&|; ")
+
+
+def _is_password(candidate: Candidate) -> bool:
+    return _is_given(candidate) and not _EXAMPLE_WORD.fullmatch(candidate.text)
+
+
+def _curl_password(candidate: Candidate) -> Iterator[Span]:
+    _, curl, arguments = candidate.before(512).rpartition(b"curl ")
+    if not curl or _END_OF_COMMAND.search(arguments):
+        return
+    data, start = candidate.data, candidate.start
+    user = start - len(arguments.rpartition(b" ")[2].removeprefix(b"--user=").removeprefix(b"-u"))
+    if quoted := QUOTED.match(data, user) or QUOTED.match(data, start):
+        password = Candidate(data, max(start, quoted.start(quoted.lastindex or 0)), quoted.end() - 1)
+    else:
+        password = Candidate(data, start, start + len(candidate.text.rstrip(b"\"'`,}")))
+    if password.text and _is_password(password):
+        yield password.start, password.end
+
+
+DETECTORS = (
+    Detector(
+        "bearer",
+        SECRET,
+        r"(?i)\bbearer[ \t]+(?P<value>(?:\d+\|)?[\w.~+/-]+=*(?::[\w.~+/-]+=*)*)",
+        _bearer,
+        gates=(r"(?i)bearer[ \t]",),
+        finds=(
+            "Send Bearer «{b64url:20-200}».",
+            "Authorization: Bearer «abc123»",
+            "bearer «mF_9.B5f-4.1JqM»",
+            "Bearer «{alnum:12}:{alnum:20}» or Bearer «12|{alnum:28}»: both work",
+        ),
+        spares=(
+            "The bearer of this letter. Bearer tokens expire.",
+            "Authorization: Bearer YOUR_ACCESS_TOKEN_GOES_HERE",
+        ),
+    ),
+    Detector(
+        "basic-auth",
+        SECRET,
+        r"""(?i)authorization["']?[ :=]+["']?(?:basic|token) +(?P<value>[\w+/-]{12,}=*)""",
+        whole_if(_is_token),
+        finds=("Authorization: Basic «QW{b64:22}==»", "Authorization: Token «1{hex:31}»"),
+        spares=("authorization: basic authentication",),
+    ),
+    Detector(
+        "url-password",
+        SECRET,
+        r"""://[^\s/:"?#]*:(?P<value>[^\s/"?#]+)@""",
+        whole_if(_is_given),
+        gates=(r"://[^\s/]*@",),
+        finds=("postgres://ada:«p%40ss%2Fw0rd»@db.example.com:5432/app", "redis://:«a@b{alnum:8}»@cache"),
+        spares=("https://example.com:8443/a@b postgres://ada:${PASSWORD}@db",),
+    ),
+    Detector(
+        "cookie",
+        SECRET,
+        r"""(?i)cookie["']?: *["']?(?P<value>[^\n"']+)""",
+        _session_cookies,
+        gates=("""(?i)cookie[:"']""",),
+        finds=("Cookie: theme=dark; sessionid=«1{hex:31}»; lang=en", "Set-Cookie: sid=«A{alnum:23}»; Path=/"),
+        spares=("Cookie: theme=dark; session=expired; sessionid=<your id>; visitor={hex:32}",),
+    ),
+    Detector(
+        "curl-user",
+        SECRET,
+        r""" (?:-u ?|--user[ =])[^\s:]*:(?P<value>(?:[^\s"]|"[^\s,}\]])+)""",
+        _curl_password,
+        gates=("curl ",),
+        finds=(
+            '{"run":"curl -u admin:«{alnum:12}»","in":"app"}',
+            "curl -u admin:«{alnum:12}» https://example.com",
+            "curl -X POST \\\n  --user 'admin:«{alnum:6} {alnum:6}»' https://example.com",
+        ),
+        spares=('curl -u user:password x; curl -u "ada:$TOKEN" x', "curl -O x && docker run -u 1000:1000 app"),
+    ),
+    Detector(
+        "sql-password",
+        SECRET,
+        r"""(?i)(?:identified (?:with \w+ )?by(?: password)?|(?:with|login|encrypted) password) +"""
+        r"'(?P<value>(?:[^'\n]|'')+)'",
+        whole_if(lambda candidate: _is_password(candidate) and _SQL_USER.search(candidate.before(160))),
+        gates=("(?i)identified |(?:with|login|encrypted) password",),
+        finds=("CREATE USER ada IDENTIFIED BY '«{alnum:12}»';", "alter role ada with password '«{alnum:12}»';"),
+        spares=("Each row is identified by 'id'.", "CREATE USER ada IDENTIFIED BY '<password>';"),
+    ),
+)
