@@ -2,7 +2,8 @@
 
 A phrase is an RE2 pattern for folded text, spelled in lower case with ordinary accents, with these additions:
 
-    space   white space, or what stands in for it: `*`, `_` and `-`
+    space   white space, or what stands in for it: HTML tags, Markdown's emphasis, `-`, and the marks that
+            begin a quoted or commented line
     ·       the rest of a word
     ~       up to three words, each with the space after it
     …       the rest of a clause, for languages that have no spaces or put the verb last
@@ -20,7 +21,10 @@ from trusted_context_server.core.scanning.fold import SKELETON
 Alarm = tuple[str, int, int]
 """A rule's id, and the offsets of its first match in the text as given."""
 
-_SPACE = r"[\s*_-]+"
+TAG = r"<[a-z/!][^<>]*>"
+START = r"(?:^|[.!?:;\n\"'>(\[|。।]|<!--)[\s*_#/-]*"
+"""Of a sentence, a line, a cell or a string."""
+_SPACE = rf"(?:[\s*_`~>-]|\n[\s>#/]*|{TAG})+"
 _LETTER = r"[^\x00-&(-/:-`{-\x7f]"
 _NOTATION = str.maketrans(
     {
@@ -45,6 +49,8 @@ class Rule:
     """Texts that raise no alarm at all."""
     unless_near: str = ""
     """A match counts as a mention when this pattern occurs within a few lines of it."""
+    unless_followed: str = ""
+    """The same, for a pattern that comes right after the match."""
 
     @property
     def pattern(self) -> str:

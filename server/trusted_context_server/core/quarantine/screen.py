@@ -32,7 +32,7 @@ class Screen:
             phrases.DEFINITION,
             hidden.DEFINITION,
             self._scorer and self._scorer.definition,
-            *((rule.id, rule.pattern, rule.unless_near) for rule in rules),
+            *((rule.id, rule.pattern, rule.unless_near, rule.unless_followed) for rule in rules),
         ]
 
     def inspect(self, texts: Sequence[bytes], check: Check) -> list[list[Alarm]]:
