@@ -77,6 +77,18 @@ def test_problem_has_the_violations(web):
     assert [violation["field"] for violation in found["violations"]] == ["sources[0].priority"]
 
 
+def test_bad_chunk_that_arrives_after_the_headers_is_refused(web):
+    with raw(web) as connection:
+        head = f"POST {ROUTE} HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nTransfer-Encoding: chunked\r\n\r\n"
+        connection.sendall(head.encode())
+        assert connection.recv(99).startswith(b"HTTP/1.1 100")
+        connection.sendall(b"zq7\r\n")
+        answer = http.client.HTTPResponse(connection)
+        answer.begin()
+        assert answer.status == 400
+    assert "zq7" not in "".join(web.lines)
+
+
 def test_client_that_expects_100_continue_gets_it(web):
     body = as_json(request(source()))
     with raw(web) as connection:

@@ -6,9 +6,9 @@ import re
 import ssl
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, cast
 
-from aiohttp import HttpVersion11, web
+from aiohttp import HttpVersion11, StreamReader, web
 from aiohttp.http import HttpProcessingError
 from google.rpc import code_pb2, status_pb2
 
@@ -67,9 +67,10 @@ class HttpServer:
         methods, handler = self._routes[request.path]
         if request.method not in methods:
             return problem(405, f"This path takes {' or '.join(methods)}.", {"Allow": ", ".join(methods)})
+        connection = cast(_Connection, request.protocol)
+        connection.follow(request.content)
         response = await handler(request)
-        connection = request.protocol
-        age = time.monotonic() - connection.opened if isinstance(connection, _Connection) else 0
+        age = time.monotonic() - connection.opened
         unread = not request.content.is_eof()
         if unread or not self._health.serving or 0 < self._settings.max_connection_age < age:
             response.force_close()
@@ -108,9 +109,21 @@ class HttpServer:
 
 
 class _Connection(web.RequestHandler):
+    _upload: StreamReader | None = None
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.opened = time.monotonic()
         super().connection_made(transport)
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        self.follow(self._upload)
+
+    def follow(self, upload: StreamReader | None) -> None:
+        """aiohttp queues a parse error behind the call in progress, whose body would then wait in vain for its end."""
+        self._upload = upload
+        if upload is not None and not upload.is_eof() and self._messages:
+            upload.set_exception(web.RequestPayloadError())
 
     def handle_error(
         self, request: web.BaseRequest, status: int = 500, exc: BaseException | None = None, message: str | None = None
