@@ -19,7 +19,8 @@ $(UV):
 	@$(BIN)/pip install --quiet --constraint requirements/dev.txt uv
 
 $(ENV): pyproject.toml requirements/dev.txt | $(UV)
-	@$(UV) pip install --quiet --python .venv --requirement requirements/dev.txt --editable .
+	@$(UV) pip install --quiet --compile-bytecode --python .venv --requirement requirements/dev.txt --editable .
+	@$(BIN)/python -m compileall -q client server
 	@touch $@
 
 demo: $(ENV)

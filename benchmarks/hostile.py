@@ -1,4 +1,4 @@
-"""A megabyte of each kind of text that makes careless patterns quadratic, with every detector reading all of it."""
+"""A megabyte of each kind of text that makes careless patterns quadratic."""
 
 import base64
 import random
@@ -6,7 +6,7 @@ import time
 
 from benchmarks.stopping import one_source
 from benchmarks.timing import report
-from trusted_context import FailedPreconditionError
+from trusted_context import CompileRequest, FailedPreconditionError
 from trusted_context_server import Compiler
 from trusted_context_server.core.model import never_stop
 
@@ -39,15 +39,19 @@ def hostile_texts() -> dict[str, str]:
     }
 
 
+def _seconds(compiler: Compiler, request: CompileRequest) -> float:
+    started = time.process_time()
+    try:
+        compiler.compile(request)
+    except FailedPreconditionError:
+        # It is required and was quarantined, so redaction did not see it.
+        data = request.sources[0].content.encode()
+        list(compiler.rulebooks["default"].redactor.find(data, never_stop) or ())
+    return time.process_time() - started
+
+
 def main() -> None:
-    compiler = Compiler()
-    redactor = compiler.rulebooks["default"].redactor
+    compiler = Compiler(cache_entries=0)
     for name, text in hostile_texts().items():
-        request = one_source(text, required=True)
-        started = time.process_time()
-        try:
-            compiler.compile(request)
-        except FailedPreconditionError:
-            # It was quarantined, so redaction did not see it.
-            list(redactor.find(text.encode(), never_stop) or ())
-        report(f"1 MB of {name}", f"{time.process_time() - started:.2f} s of CPU", "under 1")
+        capped, whole = (_seconds(compiler, one_source(text, required=required)) for required in (False, True))
+        report(f"1 MB of {name}", f"{capped:.2f} s of CPU cut to its cap, {whole:.2f} s included whole", "under 1")

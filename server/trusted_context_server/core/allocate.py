@@ -22,7 +22,7 @@ _SHORTEST_DUPLICATE = 200
 """In characters. Two orders can both say "Refund approved"."""
 # Guesses, which decide how much is read at once and never what is included.
 _FEWEST_BYTES_A_TOKEN, _WRAPPER_BYTES = 3, 64
-_MOST_READ_AHEAD = 1 << 18
+_BATCH = 100
 _BLANK = Ruling(Decision.DROPPED, Reason.BLANK, "Its content is blank.")
 _LIMITS = {
     Reason.SOURCE_CAP: "the cap for one source is {} tokens",
@@ -68,10 +68,12 @@ class Allocator:
         in_order = ranked(sources, self.profile)
         run.place_required([source for source in in_order if source.required])
         optional = [source for source in in_order if not source.required]
-        run.read_ahead(optional)
-        for source in optional:
-            self.sanitizer.check()
-            run.allocation.rulings[source.id] = run.offer(source)
+        for start in range(0, len(optional), _BATCH):
+            batch = optional[start : start + _BATCH]
+            run.read_ahead(batch)
+            for source in batch:
+                self.sanitizer.check()
+                run.allocation.rulings[source.id] = run.offer(source)
         return run.allocation
 
     def required_tokens(self, sources: Sequence[Source]) -> int:
@@ -118,7 +120,7 @@ class _Run:
 
     def read_ahead(self, sources: Sequence[Source]) -> None:
         """Prepares, all together, the first sources that are small and very likely to fit. That is quicker."""
-        room, likely = min(_MOST_READ_AHEAD, _FEWEST_BYTES_A_TOKEN * self._left() // self._tokenizer.scale), []
+        room, likely = _FEWEST_BYTES_A_TOKEN * self._left() // self._tokenizer.scale, []
         for source in sources:
             room -= len(source.content) + _WRAPPER_BYTES
             if room < 0 or len(source.content) > ONE_CHUNK:

@@ -115,14 +115,17 @@ def _is_possible(digits: bytes, text: bytes) -> bool:
     if code not in _COUNTRIES:
         return False
     plan, national = _plan(*_COUNTRIES[code]), digits[len(code) :]
-    if text.count(b".") == 1 and b" " not in text and not (text.startswith(b"+%s." % code) and len(national) >= 9):
-        return False  # A signed decimal.
-    if text.startswith(b"+ ") and text[2:].isdigit():
-        return False  # A sum.
     if len(digits) < 9 or (len(digits) < 11 and text[1:].isdigit()):
         # As short as an everyday signed number, so it has to be in use.
-        return bool(plan.valid.fullmatch(national)) and not national.endswith(b"0000")
-    return len(national) in plan.lengths or len(national.removeprefix(plan.trunk_prefix or b"0")) in plan.lengths
+        if not plan.valid.fullmatch(national) or national.endswith(b"0000"):
+            return False
+    elif (
+        len(national) not in plan.lengths and len(national.removeprefix(plan.trunk_prefix or b"0")) not in plan.lengths
+    ):
+        return False
+    if text.count(b".") == 1 and b" " not in text and not (text.startswith(b"+%s." % code) and len(national) >= 9):
+        return False  # A signed decimal.
+    return not (text.startswith(b"+ ") and text[2:].isdigit())  # A sum.
 
 
 def _is_labelled_otherwise(number: Candidate) -> bool:
@@ -137,7 +140,7 @@ def _is_labelled_otherwise(number: Candidate) -> bool:
 
 def _international(candidate: Candidate) -> Iterator[Span]:
     data, start = candidate.data, candidate.start
-    if candidate.before(1).isdigit():
+    if data[start - 1 : start].isdigit():
         return
     for reading_start in (start, start + 1) if data[start] == ord("(") else (start,):
         for digits, end in _readings(data, reading_start):

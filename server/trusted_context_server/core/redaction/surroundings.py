@@ -7,6 +7,7 @@ from trusted_context_server.core.scanning.fold import PLAIN
 from trusted_context_server.core.scanning.scanner import compile_pattern, first_line
 
 _LOOK_BACK = 96
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _LONGEST_ROW = 1024
 WORD_START = r"(?:^|[^a-z])"
 """RE2's `\\b` would take the `_` of `home_phone` for a letter, and misreads letters beyond ASCII."""
@@ -88,13 +89,13 @@ class Cue:
 
     def marks(self, candidate: Candidate) -> bool:
         before = candidate.before(_LOOK_BACK)
-        if any(
-            _GAP.fullmatch(before[word.end() :].decode(errors="ignore")) for word in self._anywhere.finditer(before)
-        ):
+        before = before[before.translate(_DIGITS_AS_ZERO).rfind(ord("0")) + 1 :]  # A cue reaches past no other number.
+        if self._verbs and self._verbs.search(before) and self._lead.search(before):
             return True
-        if self._after.match(candidate.after(32)) or (
-            self._verbs and self._verbs.search(before) and self._lead.search(before)
-        ):
+        for word in self._anywhere.finditer(before):
+            if _GAP.fullmatch(before[word.end() :].decode(errors="ignore")):
+                return True
+        if self._after.match(candidate.after(32)):
             return True
         heading = _column_heading(candidate)
         return bool(heading and self._anywhere.search(heading))
