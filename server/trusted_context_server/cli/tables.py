@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
 
-from trusted_context.v1.compiler_pb2 import CompileResponse, Decision, TrustLevel
+from trusted_context.v1.compiler_pb2 import CompileResponse, Decision, ManifestEntry, MessageEntry, TrustLevel
 from trusted_context_server.cli.terminal import inert, table
 
 
@@ -21,27 +21,18 @@ def counts(by_type: Mapping[str, int]) -> str:
 
 def decisions(response: CompileResponse) -> str:
     manifest = response.manifest
+    inputs: list[tuple[str, ManifestEntry | MessageEntry]] = [(entry.source_id, entry) for entry in manifest.entries]
+    inputs += [(f"message {entry.index} ({entry.role})", entry) for entry in manifest.messages]
     rows = [
         (
-            entry.source_id,
+            name,
             label(TrustLevel, entry.trust),
             label(Decision, entry.decision),
             entry.included_tokens,
             counts(entry.redactions),
             entry.detail,
         )
-        for entry in manifest.entries
-    ]
-    rows += [
-        (
-            f"message {entry.index} ({entry.role})",
-            label(TrustLevel, entry.trust),
-            label(Decision, entry.decision),
-            entry.included_tokens,
-            counts(entry.redactions),
-            entry.detail,
-        )
-        for entry in manifest.messages
+        for name, entry in inputs
     ]
     summary = f"{response.token_count} of {manifest.max_tokens} tokens ({manifest.tokenizer})"
     header = ("SOURCE", "TRUST", "DECISION", "TOKENS", "REDACTED", "WHY")
