@@ -70,7 +70,7 @@ def against_floor(compiler: Compiler) -> None:
     )
 
 
-def with_tiktoken(default: Compiler) -> None:
+def with_tiktoken() -> None:
     import tiktoken
 
     with tempfile.TemporaryDirectory() as folder:
@@ -123,5 +123,9 @@ def growth(compiler: Compiler) -> None:
 
 def main() -> None:
     compiler = Compiler()
-    for benchmark in (against_baseline, against_floor, with_tiktoken, next_turn, growth, against_presidio):
-        benchmark(compiler)
+    against_baseline(compiler)
+    against_floor(compiler)
+    with_tiktoken()
+    next_turn(compiler)
+    growth(compiler)
+    against_presidio(compiler)

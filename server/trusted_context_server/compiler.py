@@ -19,14 +19,12 @@ from trusted_context_server.core.errors import (
     Violation,
 )
 from trusted_context_server.core.memo import FindingsCache
-from trusted_context_server.core.model import CACHE_ENTRIES, Check, Limits, Trust, never_stop
+from trusted_context_server.core.model import CACHE_ENTRIES, SHORTEST_KEY, Check, Limits, Trust, never_stop
 from trusted_context_server.core.pipeline import Call, compile_context
 from trusted_context_server.core.rulebook import Rulebook
 from trusted_context_server.core.validate import violations
 from trusted_context_server.policy_file import Policy, PolicyError, key_path, read_policy
 from trusted_context_server.vocabularies import VocabularyError, load_tokenizer
-
-SHORTEST_HASH_KEY = 16
 
 
 class Compiler:
@@ -46,8 +44,8 @@ class Compiler:
         cache_entries: int = CACHE_ENTRIES,
     ) -> None:
         """`policy` is the file's content, for a caller that has read it already."""
-        if hash_key is not None and len(hash_key) < SHORTEST_HASH_KEY:
-            raise ValueError(f"the hash key must have at least {SHORTEST_HASH_KEY} bytes")
+        if hash_key is not None and len(hash_key) < SHORTEST_KEY:
+            raise ValueError(f"the hash key must have at least {SHORTEST_KEY} bytes")
         path = None if policy_path is None else Path(policy_path)
         self.limits = limits or Limits()
         self.policy = policy or read_policy(path)

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import typer
 
 from trusted_context_server.cli.terminal import fail, read_file
+from trusted_context_server.core.model import SHORTEST_KEY
 from trusted_context_server.service.settings import StartError, split_address
 
 HASH_KEY_VARIABLE = "TRUSTED_CONTEXT_HASH_KEY"
 MOST_SECONDS = 86_400
-_SHORTEST_HASH_KEY = 16
 
 
 def setting(name: str, description: str, **extra: Any) -> Any:
@@ -47,6 +47,6 @@ def hash_key(file: Path | None) -> bytes | None:
         key = os.fsencode(os.environ[HASH_KEY_VARIABLE])
     else:
         return None
-    if len(key) < _SHORTEST_HASH_KEY:
-        fail(f"{file or HASH_KEY_VARIABLE}: the hash key must have at least {_SHORTEST_HASH_KEY} bytes")
+    if len(key) < SHORTEST_KEY:
+        fail(f"{file or HASH_KEY_VARIABLE}: the hash key must have at least {SHORTEST_KEY} bytes")
     return key

@@ -17,6 +17,8 @@ Check = Callable[[], None]
 Span = tuple[int, int]
 
 CACHE_ENTRIES = 32_768
+SHORTEST_KEY = 16
+"""In bytes, for every HMAC key."""
 
 
 def never_stop() -> None:

@@ -21,10 +21,9 @@ from trusted_context_server.core.passage import Edit, Passage
 from trusted_context_server.core.redaction.json_safe import Replacement, confined
 from trusted_context_server.core.redaction.placeholders import Placeholders
 from trusted_context_server.core.redaction.redactor import Redactor
-from trusted_context_server.core.scanning.escapes import squeezed, unescaped, web_decoded
+from trusted_context_server.core.scanning.escapes import fully_decoded, squeezed
 from trusted_context_server.core.scanning.fold import SKELETON
 from trusted_context_server.core.scanning.scanner import OVERLAP
-from trusted_context_server.core.scanning.view import View
 from trusted_context_server.core.text import character_start
 from trusted_context_server.core.tokens import Tokenizer
 
@@ -120,5 +119,5 @@ class Sanitizer:
             yield Edit(start, end, b'"%s"' % placeholder.text if quoted else placeholder.text, placeholder)
 
     def _solid_size(self, data: bytes) -> int:
-        decoded = web_decoded(unescaped(View(data), self.check), self.check)
+        decoded = fully_decoded(data, self.check)
         return len(squeezed(decoded.through(SKELETON, self.check), self.check).data)

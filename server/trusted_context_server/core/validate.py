@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 from trusted_context_server.core.errors import Violation
-from trusted_context_server.core.model import Check, Request, Source
+from trusted_context_server.core.model import SHORTEST_KEY, Check, Request, Source
 from trusted_context_server.core.text import is_blank
 
 MAX_NAME_CHARACTERS = 512
-SHORTEST_KEY = 16
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 

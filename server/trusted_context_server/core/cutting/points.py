@@ -6,8 +6,7 @@ from itertools import accumulate
 import regex
 
 from trusted_context_server.core.model import Check, never_stop
-from trusted_context_server.core.scanning.escapes import unescaped, web_decoded
-from trusted_context_server.core.scanning.view import View
+from trusted_context_server.core.scanning.escapes import fully_decoded
 from trusted_context_server.core.text import character_start
 
 MARKER = b"[TRUNCATED]"
@@ -47,8 +46,7 @@ def _window_start(data: bytes, start: int, limit: int) -> int:
 
 
 def _best_in_window(data: bytes, start: int, base: int, limit: int) -> int | None:
-    window = View(data[base : character_start(data, limit + _LOOK_AHEAD)])
-    view = web_decoded(unescaped(window, never_stop), never_stop)
+    view = fully_decoded(data[base : character_start(data, limit + _LOOK_AHEAD)], never_stop)
     text = view.data.decode()
 
     def in_data(index: int) -> int:

@@ -11,7 +11,7 @@ from trusted_context_server.core.quarantine.rule import Alarm
 from trusted_context_server.core.quarantine.rules import BASE64_RULE, RULES, SCORER_RULE, TAGS_RULE, is_on
 from trusted_context_server.core.quarantine.scorer import Scorer
 from trusted_context_server.core.quarantine.settings import QuarantinePolicy, for_folded_text
-from trusted_context_server.core.scanning.escapes import squeezed, unescaped, web_decoded
+from trusted_context_server.core.scanning.escapes import fully_decoded, squeezed
 from trusted_context_server.core.scanning.fold import SKELETON
 from trusted_context_server.core.scanning.scanner import Scanner
 from trusted_context_server.core.scanning.view import View
@@ -40,14 +40,14 @@ class Screen:
         # Most ids and kinds are too short for anything but a phrase, so one look clears them all.
         labels = {text: None for text in texts if len(text) < hidden.SHORTEST_RUN and text.isascii()}
         if self._own or self._phrases.may_match(
-            _decoded(b"\n".join(labels), check).through(SKELETON, check).data, check
+            fully_decoded(b"\n".join(labels), check).through(SKELETON, check).data, check
         ):
             return self._inspect(texts, check)
         others = iter(self._inspect([text for text in texts if text not in labels], check))
         return [[] if text in labels else next(others) for text in texts]
 
     def _inspect(self, texts: Sequence[bytes], check: Check) -> list[list[Alarm]]:
-        views = [_decoded(text, check) for text in texts]
+        views = [fully_decoded(text, check) for text in texts]
         alarms = self._read(views, check)
         if self._reads_tags:
             for view, raised in zip(views, alarms, strict=True):
@@ -80,15 +80,11 @@ class Screen:
         found = hidden.base64_texts(data, check)
         for number, own in groupby(found, lambda run: bisect_right(begins, run[0][0]) - 1):
             spans, messages = zip(*own, strict=True)
-            [alarms] = self._read([_decoded(b"\n".join(messages), check)], check)
+            [alarms] = self._read([fully_decoded(b"\n".join(messages), check)], check)
             if alarms:
                 ends = list(accumulate(len(message) + 1 for message in messages))
                 start, end = spans[bisect_right(ends, min(start for _, start, _ in alarms))]
                 yield number, (start - begins[number], end - begins[number])
-
-
-def _decoded(text: bytes, check: Check) -> View:
-    return web_decoded(unescaped(View(text), check), check)
 
 
 def _without(data: bytes, spans: Sequence[Span]) -> bytes:

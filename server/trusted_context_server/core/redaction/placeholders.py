@@ -10,9 +10,8 @@ from trusted_context_server.core.passage import Passage, Placeholder
 from trusted_context_server.core.redaction.catalog import TYPES
 from trusted_context_server.core.redaction.detector import SECRET
 from trusted_context_server.core.redaction.redactor import comparable
-from trusted_context_server.core.scanning.escapes import unescaped, web_decoded
+from trusted_context_server.core.scanning.escapes import fully_decoded
 from trusted_context_server.core.scanning.fold import PLAIN
-from trusted_context_server.core.scanning.view import View
 
 _HASH_DIGITS = 12
 
@@ -34,7 +33,7 @@ class Placeholders:
         return self._made[known]
 
     def _keyed(self, type_: str, spelling: bytes, check: Check) -> Placeholder:
-        value = web_decoded(unescaped(View(spelling), check), check).through(PLAIN, check).data
+        value = fully_decoded(spelling, check).through(PLAIN, check).data
         # Case and grouping mean nothing in the built-in types, but may in a secret or in an operator's own.
         identity = comparable(value) if type_ in TYPES and type_ != SECRET else value
         digest = hmac.digest(self.key, canonical([self.tenant, type_]) + identity, "sha256").hex()

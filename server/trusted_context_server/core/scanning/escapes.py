@@ -102,6 +102,10 @@ def web_decoded(view: View, check: Check) -> View:
     return view.through(_ENTITIES, check) if _AMPERSAND in view.data else view
 
 
+def fully_decoded(data: bytes, check: Check) -> View:
+    return web_decoded(unescaped(View(data), check), check)
+
+
 def squeezed(view: View, check: Check) -> View:
     """So that padding cannot stretch a phrase past what the scanner sees at once."""
     return view.through(_BLANK_RUNS, check) if len(view.data) > OVERLAP else view
