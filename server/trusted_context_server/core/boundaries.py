@@ -61,9 +61,9 @@ def tag_character_removals(data: bytes, check: Check) -> Iterator[Edit]:
 def tag_escapes(data: bytes, check: Check) -> Iterator[Edit]:
     """An edit to `&lt;` for the `<` of each tag, in whatever disguise."""
     view = squeezed(View(data).through(SKELETON, check), check)
-    for hit in _SCANNER.hits(view.data, check) or ():
-        if view.data[hit.start : hit.end].endswith((b"|", b">")) or _is_wrapper(view, hit.start, hit.end):
-            yield Edit(*view.origin(hit.start, hit.start + 1), b"&lt;")
+    for _, start, end, _ in _SCANNER.hits(view.data, check) or ():
+        if view.data[start:end].endswith((b"|", b">")) or _is_wrapper(view, start, end):
+            yield Edit(*view.origin(start, start + 1), b"&lt;")
 
 
 def _is_wrapper(view: View, start: int, end: int) -> bool:

@@ -3,14 +3,16 @@
 It holds offsets, rule ids, type names and counts, under hashes. It holds no text, and never changes a result.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from trusted_context_server.core.digests import Hasher
 from trusted_context_server.core.model import Check
 from trusted_context_server.core.text import CHUNK
 from trusted_context_server.core.tokens import Tokenizer
+
+_T = TypeVar("_T")
 
 SHORTEST_TEXT = 64
 """A shorter one is read again in about the time that hashing it takes."""
@@ -23,6 +25,7 @@ class FindingsCache:
 
     def __init__(self, capacity: int) -> None:
         self._half = capacity // 2
+        self._heaviest = min(MOST_ITEMS, self._half)
         self._young: dict[str, tuple[Any, ...]] = {}
         self._old: dict[str, tuple[Any, ...]] = {}
         self._size = 0
@@ -38,7 +41,7 @@ class FindingsCache:
 
     def put(self, key: str, items: tuple[Any, ...]) -> None:
         weight = len(items) or 1
-        if weight <= min(MOST_ITEMS, self._half):
+        if weight <= self._heaviest:
             if self._size + weight > self._half:
                 self._old, self._young, self._size = self._young, {}, 0
             self._young[key] = items
@@ -58,6 +61,22 @@ class Memo:
         if self.cache is None or len(data) < SHORTEST_TEXT:
             return None
         return f"{self.scope}{purpose}{self.hasher.remembered(data)}"
+
+    def each(
+        self, purpose: str, texts: Sequence[bytes], find: Callable[[list[bytes]], Iterable[tuple[_T, ...]]]
+    ) -> list[tuple[_T, ...]]:
+        """What `find` gives for each text. It is given only those that have not been seen, all together."""
+        if (cache := self.cache) is None:
+            return list(find(list(texts)))
+        prefix, hashed = self.scope + purpose, self.hasher.remembered
+        keys = [prefix + hashed(text) if len(text) >= SHORTEST_TEXT else None for text in texts]
+        known: list[Any] = [key and cache.get(key) for key in keys]
+        unseen = [number for number, items in enumerate(known) if items is None]
+        for number, items in zip(unseen, find([texts[number] for number in unseen]), strict=True):
+            known[number] = items
+            if key := keys[number]:
+                cache.put(key, items)
+        return known
 
     def get(self, key: str | None) -> tuple[Any, ...] | None:
         return self.cache.get(key) if key and self.cache is not None else None

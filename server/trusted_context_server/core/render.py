@@ -51,7 +51,7 @@ class Wrappers:
             self._kinds[source.kind] = kind, _attribute(kind)
         kind, kind_attribute = self._kinds[source.kind]
         shown, id_attribute = Passage(source.id.encode()), source.id
-        if not (_PLAIN_NAME.fullmatch(source.id) and self._sanitizer.redactor.clears(shown.data)):
+        if not (_PLAIN_NAME.fullmatch(source.id) and self._sanitizer.redactor.clears([shown.data])):
             if (changed := self._name(source.id)).data != shown.data:
                 shown = changed._replace(data=self._unique(changed.data))
             id_attribute = _attribute(shown)

@@ -18,7 +18,7 @@ from trusted_context_server.core.json_outline import opens_like_json
 from trusted_context_server.core.memo import MOST_ITEMS, Memo
 from trusted_context_server.core.model import Check
 from trusted_context_server.core.passage import Edit, Passage
-from trusted_context_server.core.redaction.json_safe import Replacement, confined
+from trusted_context_server.core.redaction.json_safe import Replacement, confined, unconfined
 from trusted_context_server.core.redaction.placeholders import Placeholders
 from trusted_context_server.core.redaction.redactor import Redactor
 from trusted_context_server.core.scanning.escapes import fully_decoded, squeezed
@@ -45,10 +45,13 @@ class Sanitizer:
         return self.escaped(self.redacted(self.visible(passage), keep_json=keep_json))
 
     def contents(self, texts: Iterable[bytes]) -> list[Passage]:
-        """The same as `content` for each. One step at a time for all of them is kinder to the processor's caches."""
+        """The same as `content` for each of many short texts, and quicker."""
         passages = [self.visible(Passage(data)) for data in texts]
-        found = [self._found(passage.data, keep_json=True) for passage in passages]
-        return [self.escaped(passage) for passage in list(map(self._replaced, passages, found))]
+        found = self.memo.each("json", [passage.data for passage in passages], self._replacements_of_each)
+        return [
+            self.escaped(self._replaced(passage, replacements) if replacements else passage)
+            for passage, replacements in zip(passages, found, strict=True)
+        ]
 
     def beginning(self, data: bytes, allowance: int, tokenizer: Tokenizer) -> Passage:
         """The same as `content`, but it may stop some way past the part that costs more than the allowance."""
@@ -71,7 +74,13 @@ class Sanitizer:
         return passage.edited(tag_character_removals(passage.data, self.check), self.check)
 
     def redacted(self, passage: Passage, *, keep_json: bool = False) -> Passage:
-        return self._replaced(passage, self._found(passage.data, keep_json=keep_json))
+        key = self.memo.key("json" if keep_json else "text", passage.data)
+        if (known := self.memo.get(key)) is not None:
+            return self._replaced(passage, known) if known else passage
+        replacements = self._replacements(passage.data, keep_json)
+        first = tuple(islice(replacements, MOST_ITEMS + 1))
+        self.memo.put(key, first)
+        return self._replaced(passage, chain(first, replacements)) if first else passage
 
     def escaped(self, passage: Passage) -> Passage:
         if not may_hold_tags(passage.data):
@@ -92,26 +101,18 @@ class Sanitizer:
             )
         return parts
 
-    def _found(self, data: bytes, *, keep_json: bool) -> Iterable[Replacement]:
-        """An empty tuple when there is nothing. Otherwise candidates are confirmed only as the result is read."""
-        key = self.memo.key("json" if keep_json else "text", data)
-        if (known := self.memo.get(key)) is not None:
-            return known
+    def _replacements(self, data: bytes, keep_json: bool) -> Iterator[Replacement]:
         findings = self.redactor.find(data, self.check)
         if findings is None:
-            self.memo.put(key, ())
-            return ()
-        if keep_json:
-            return self._remembering(key, confined(data, findings, self.max_json_depth, self.check))
-        return self._remembering(key, (Replacement(*finding) for finding in findings))
+            return iter(())
+        return confined(data, findings, self.max_json_depth, self.check) if keep_json else unconfined(findings)
 
-    def _remembering(self, key: str | None, replacements: Iterator[Replacement]) -> Iterator[Replacement]:
-        first = tuple(islice(replacements, MOST_ITEMS + 1))
-        self.memo.put(key, first)
-        yield from chain(first, replacements)
+    def _replacements_of_each(self, texts: list[bytes]) -> list[tuple[Replacement, ...]]:
+        self.check()
+        return [tuple(self._replacements(data, keep_json=True)) for data in texts]
 
     def _replaced(self, passage: Passage, replacements: Iterable[Replacement]) -> Passage:
-        return passage.edited(self._edits(passage.data, replacements), self.check) if replacements else passage
+        return passage.edited(self._edits(passage.data, replacements), self.check)
 
     def _edits(self, data: bytes, replacements: Iterable[Replacement]) -> Iterator[Edit]:
         for start, end, type_, quoted in replacements:

@@ -65,7 +65,7 @@ class Screen:
             found, mentions = self._phrases.find(view.data, check)
             if self._own:
                 hits = self._own.hits(view.data, check, first_only=True) or ()
-                found += [(self._own_ids[hit.pattern], hit.start, hit.end) for hit in hits]
+                found += [(self._own_ids[index], start, end) for index, start, end, _ in hits]
             # The scorer is for what the rules miss, and it cannot tell a mention from a use.
             to_score.append(b"" if found else _without(view.data, mentions) if mentions else view.data)
             alarms.append(found and [(rule_id, *view.origin(start, end)) for rule_id, start, end in found])

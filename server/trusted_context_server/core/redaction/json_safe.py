@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import regex
 
@@ -15,12 +14,12 @@ _SCALAR = re.compile(rb"[\w.+-]+")
 _SCALAR_BEFORE = regex.compile(rb"(?r)[\w.+-]*+")
 
 
-class Replacement(NamedTuple):
-    start: int
-    end: int
-    type: str
-    quoted: bool = False
-    """It stands for a number, so it needs quotes."""
+Replacement = tuple[int, int, str, bool]
+"""A finding, and whether it stands for a number and so needs quotes."""
+
+
+def unconfined(findings: Iterator[Finding]) -> Iterator[Replacement]:
+    return ((start, end, type_, False) for start, end, type_ in findings)
 
 
 def confined(data: bytes, findings: Iterator[Finding], max_depth: int, check: Check) -> Iterator[Replacement]:
@@ -29,15 +28,16 @@ def confined(data: bytes, findings: Iterator[Finding], max_depth: int, check: Ch
         cursor, validated = None, False
         for finding in findings:
             cursor = cursor or _Cursor(b"".join(masked_chunks(data, check)))
-            parts = list(cursor.tokens_in(finding, check))
+            parts = list(cursor.tokens_in(*finding, check))
             # Most findings lie inside one string, where it does not matter whether the whole is valid.
-            if not validated and parts != [Replacement(*finding)]:
+            if not validated and parts != [(*finding, False)]:
                 validated = outline(data, max_depth, check) is not None
                 if not validated:
-                    yield Replacement(*finding)
+                    yield *finding, False
                     break
             yield from parts
-    yield from (Replacement(*finding) for finding in findings)
+    for start, end, type_ in findings:
+        yield start, end, type_, False
 
 
 @dataclass(slots=True)
@@ -46,23 +46,23 @@ class _Cursor:
     position: int = 0
     in_string: bool = False
 
-    def tokens_in(self, finding: Finding, check: Check) -> Iterator[Replacement]:
+    def tokens_in(self, start: int, end: int, type_: str, check: Check) -> Iterator[Replacement]:
         """The part of each string that the finding covers, and the whole of each number that it touches."""
         masked, floor = self.masked, self.position
-        if self.position < finding.start:
-            self.in_string ^= bool(masked.count(b'"', self.position, finding.start) & 1)
-            self.position = finding.start
-        while self.position < finding.end:
+        if self.position < start:
+            self.in_string ^= bool(masked.count(b'"', self.position, start) & 1)
+            self.position = start
+        while self.position < end:
             check()
-            quote = masked.find(b'"', self.position, finding.end)
-            stop = finding.end if quote < 0 else quote
+            quote = masked.find(b'"', self.position, end)
+            stop = end if quote < 0 else quote
             if not self.in_string:
                 for part in _SCALAR.finditer(masked, self.position, stop):
                     first = _SCALAR_BEFORE.match(masked, floor, part.start()).start()  # type: ignore[union-attr]
                     last = _SCALAR.match(masked, first).end()  # type: ignore[union-attr]
-                    yield Replacement(first, last, finding.type, quoted=True)
+                    yield first, last, type_, True
                     stop = max(stop, last)
             elif self.position < stop:
-                yield Replacement(self.position, stop, finding.type)
+                yield self.position, stop, type_, False
             self.in_string ^= quote >= 0
             self.position = stop + (quote >= 0)

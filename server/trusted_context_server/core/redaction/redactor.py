@@ -2,38 +2,38 @@
 
 import heapq
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import phonenumbers
 import stdnum
 
-from trusted_context_server.core.model import Check, never_stop
+from trusted_context_server.core.model import Check
 from trusted_context_server.core.redaction.catalog import DETECTORS, TYPES
 from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector
 from trusted_context_server.core.redaction.phones import regional_detector
 from trusted_context_server.core.redaction.settings import RedactionPolicy
 from trusted_context_server.core.scanning.escapes import unescaped, web_decoded
 from trusted_context_server.core.scanning.fold import PLAIN
-from trusted_context_server.core.scanning.scanner import DISORDER, Hit, shared_scanner
+from trusted_context_server.core.scanning.scanner import DISORDER, WINDOW, Hit, shared_scanner
 from trusted_context_server.core.scanning.view import View
 from trusted_context_server.core.text import CHUNK
 
 _LONGEST_PLACEHOLDER = 48
 _TOKEN_RUN = re.compile(rb"[\w.~+/=\r\n-]*")
+_TO_FOLD = Detector("to-fold", "", PLAIN.changed, lambda _: ())
+"""Finds no value. Its gate tells, at no cost of its own, whether a text has anything to fold; most have not."""
 
-
-class Finding(NamedTuple):
-    start: int
-    end: int
-    type: str
+Finding = tuple[int, int, str]
+"""A start, an end and a type."""
 
 
 class Redactor:
     def __init__(self, policy: RedactionPolicy) -> None:
         built_in = [*DETECTORS, *([regional_detector(policy.phone_regions)] if policy.phone_regions else [])]
         own = [Detector("own", item.type, PLAIN.pattern(item.pattern)) for item in policy.patterns]
-        self._detectors = [detector for detector in built_in if policy.types[detector.type]] + own
+        detectors = [detector for detector in built_in if policy.types[detector.type]] + own
+        self._detectors = [_TO_FOLD, *detectors]
+        self._has_own = bool(own)
         self._scanner = shared_scanner(
             tuple(item.pattern for item in self._detectors), tuple(item.gates for item in self._detectors)
         )
@@ -43,7 +43,7 @@ class Redactor:
         names = "|".join(sorted({*TYPES, *(detector.type for detector in own), "TRUNCATED"}))
         self._placeholder = re.compile(rf"\[(?:{names})(?:_[0-9a-f]{{12}})?\]".encode())
         libraries = (PLAIN.digest, phonenumbers.__version__, stdnum.__version__)
-        self.rule_set = [libraries, *((item.id, item.type, item.pattern, item.gates[1:]) for item in self._detectors)]
+        self.rule_set = [libraries, *((item.id, item.type, item.pattern, item.gates[1:]) for item in detectors)]
 
     def find(self, data: bytes, check: Check) -> Iterator[Finding] | None:
         """In order, and lazily, since a large text can hold a million. None is a quick way to say there are none."""
@@ -51,33 +51,38 @@ class Redactor:
         decoded = web_decoded(literal, check)
         found = self._find_in(decoded, check)
         # In `password=a%26b` the escape is part of the secret; decoded, it would end it.
-        if decoded is not literal and (undecoded := self._find_in(literal, check)):
-            found = heapq.merge(found or (), (finding for finding in undecoded if finding.type == SECRET))
+        if decoded is not literal and (undecoded := self._find_in(literal, check, only=SECRET)):
+            found = heapq.merge(found or (), undecoded)
         return found and _merged(found)
 
-    def clears(self, literal: bytes) -> bool:
+    def clears(self, literals: Sequence[bytes]) -> bool:
         """A quick way to learn that there is nothing to find, in ASCII that has no escapes or control characters."""
-        return self._scanner.hits(literal, never_stop) is None
+        if self._has_own:  # An operator's pattern may be anchored to the ends of a text.
+            return all(map(self._scanner.is_shut, literals))
+        return self._scanner.is_shut(b"\n".join(literals))
 
-    def _find_in(self, view: View, check: Check) -> Iterator[Finding] | None:
-        view = view.through(PLAIN, check)
-        hits = self._scanner.hits(view.data, check)
+    def _find_in(self, view: View, check: Check, only: str = "") -> Iterator[Finding] | None:
+        candidates = self._scanner.candidates(view.data) if len(view.data) <= WINDOW else None
+        if candidates is None or 0 in candidates:
+            view, candidates = view.through(PLAIN, check), None
+        hits = self._scanner.hits(view.data, check, candidates=candidates)
         if hits is None:
             return None
-        values = _in_order(self._values(view.data, hits, check))
-        return (Finding(*view.origin(start, end), type_) for start, end, type_ in values)
+        values = self._values(view.data, hits, only, check)
+        ordered = _in_order(values) if len(view.data) > WINDOW else iter(sorted(values))
+        return ((*view.origin(start, end), type_) for start, end, type_ in ordered) if view.rewritten else ordered
 
-    def _values(self, data: bytes, hits: Iterator[Hit], check: Check) -> Iterator[tuple[int, int, str]]:
+    def _values(self, data: bytes, hits: Iterator[Hit], only: str, check: Check) -> Iterator[Finding]:
         covered: dict[int, int] = {}
-        for hit in hits:
-            if hit.end <= covered.get(hit.pattern, 0):
+        for index, first, last, cut_short in hits:
+            detector = self._detectors[index]
+            if last <= covered.get(index, 0) or (only and detector.type != only):
                 continue
-            detector = self._detectors[hit.pattern]
-            for start, end in detector.confirm(Candidate(data, hit.start, hit.end)):
-                if hit.cut_short and detector.type == SECRET and end == hit.end:
+            for start, end in detector.confirm(Candidate(data, first, last)):
+                if cut_short and detector.type == SECRET and end == last:
                     end = _end_of_token(data, end, check)
                 if not self._is_exempt(data, start, end, detector.type):
-                    covered[hit.pattern] = end
+                    covered[index] = end
                     yield start, end, detector.type
 
     def _is_exempt(self, data: bytes, start: int, end: int, type_: str) -> bool:
@@ -91,8 +96,8 @@ class Redactor:
         return value in self._allowed or (type_ == "EMAIL" and value.endswith(self._allowed_endings))
 
 
-def _in_order(values: Iterator[tuple[int, int, str]]) -> Iterator[tuple[int, int, str]]:
-    waiting: list[tuple[int, int, str]] = []
+def _in_order(values: Iterator[Finding]) -> Iterator[Finding]:
+    waiting: list[Finding] = []
     for value in values:
         heapq.heappush(waiting, value)
         while waiting[0][0] < value[0] - 2 * DISORDER:
@@ -115,15 +120,14 @@ def _end_of_token(data: bytes, position: int, check: Check) -> int:
 
 def _merged(findings: Iterator[Finding]) -> Iterator[Finding]:
     """Overlapping findings become one. It is a secret if any of them is, or else of the longest one's type."""
-    last, best = None, (False, 0)
-    for finding in findings:
-        claim = (finding.type == SECRET, finding.end - finding.start)
-        if last and finding.start < last.end:
-            last = Finding(last.start, max(last.end, finding.end), finding.type if claim > best else last.type)
-            best = max(best, claim)
+    first, last, kind, best = 0, 0, "", (False, 0)
+    for start, end, type_ in findings:
+        claim = (type_ == SECRET, end - start)
+        if start < last:
+            last, kind, best = max(last, end), type_ if claim > best else kind, max(best, claim)
         else:
-            if last:
-                yield last
-            last, best = finding, claim
-    if last:
-        yield last
+            if kind:
+                yield first, last, kind
+            first, last, kind, best = start, end, type_, claim
+    if kind:
+        yield first, last, kind

@@ -18,8 +18,9 @@ from trusted_context_server.core.text import CHUNK, character_start
 _FILL = 0xFF
 """No byte of UTF-8. It pads each character's replacement to four bytes."""
 _TABLE_END = 0x20000
+_FAR_LEAD = 0xF3
+"""The first byte of the only characters that change and are not in the table."""
 _ASCII = bytes(range(128))
-_FOUR_BYTE_LEADS = bytes(range(0xF0, 0xF5))
 _FEW_BYTES = 64
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _INVISIBLE_PLANE = 0xE0000, 0xE1000
@@ -52,6 +53,12 @@ class Fold:
         first_bytes = self._slots[:128].tobytes()[::4]
         self._ascii = first_bytes + bytes(range(128, 256))
 
+    @property
+    def changed(self) -> str:
+        """An RE2 class of the characters that it changes."""
+        first, end = _INVISIBLE_PLANE
+        return "[" + "".join(rf"\x{{{ord(char):x}}}" for char in self._changes) + rf"\x{{{first:x}}}-\x{{{end - 1:x}}}]"
+
     def chunk_end(self, data: bytes, start: int) -> int:
         return character_start(data, start + CHUNK)
 
@@ -60,7 +67,7 @@ class Fold:
         if not chunk.isascii():
             # Most such text is ASCII but for a few letters or quotes, which are quicker to replace one by one.
             others = chunk.translate(None, _ASCII)
-            if len(others) > _FEW_BYTES or max(others) >= _FOUR_BYTE_LEADS[0]:
+            if len(others) > _FEW_BYTES or _FAR_LEAD in others:
                 return self._by_table(chunk)
             changes = [self._changes[char] for char in self._changes.keys() & others.decode()]
             if not all(replacement.isascii() for _, replacement in changes):
@@ -89,7 +96,7 @@ class Fold:
     def _lookup(self, chunk: bytes) -> NDArray[np.uint32]:
         points = _code_points(chunk)
         slots = self._slots.take(points, mode="clip")
-        if any(map(chunk.__contains__, _FOUR_BYTE_LEADS)):
+        if points.max() >= _TABLE_END:
             far = points >= _TABLE_END
             slots[far] = _utf8_slots(points[far])
             slots[(points >= _INVISIBLE_PLANE[0]) & (points < _INVISIBLE_PLANE[1])] = 0xFFFFFFFF

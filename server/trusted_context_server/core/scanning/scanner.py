@@ -8,32 +8,28 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 import re2
 
 from trusted_context_server.core.errors import DetectorFailed
 from trusted_context_server.core.model import Check
 
-_WINDOW = 1 << 16
+WINDOW = 1 << 16
 _STRIDE = 1 << 13
 OVERLAP = 1 << 12
 """A pattern that needs to see more bytes than this before it matches at all may be missed."""
 _REACH = 1 << 15
-"""The longest match. A longer one is reported with `cut_short`."""
-DISORDER = _WINDOW + _STRIDE + _REACH
+"""The longest match. A longer one is cut short."""
+DISORDER = WINDOW + _STRIDE + _REACH
 NEAR = 128
 _MOST_EXCERPTS = 4
 _MARGIN = 256
 _SET_MEMORY = 64 << 20
 
 
-class Hit(NamedTuple):
-    pattern: int
-    start: int
-    end: int
-    """Of the group named `value` if the pattern has one, or else of the whole match."""
-    cut_short: bool
+Hit = tuple[int, int, int, bool]
+"""A pattern's index; the start and end of its group named `value`, or else of its match; and if that is cut short."""
 
 
 def _options(max_mem: int = 8 << 20) -> Any:
@@ -70,8 +66,8 @@ class _PatternSet:
             raise ValueError("the patterns are too large to be matched together") from None
 
     def matching(self, data: bytes) -> list[int]:
-        found: list[int] = self._set.Match(data) or []
-        if self._canary not in found:
+        found: list[int] | None = self._set.Match(data)
+        if not found or self._canary not in found:
             raise DetectorFailed
         found.remove(self._canary)
         return found
@@ -87,35 +83,66 @@ class Scanner:
         """
         self._patterns = [compile_pattern(pattern) for pattern in patterns]
         self._groups = [pattern.groupindex.get(b"value", 0) for pattern in self._patterns]
+        self._grouped = {index for index, group in enumerate(self._groups) if group}
         ways_in = [own or (pattern,) for pattern, own in zip_longest(patterns, gates)]
         self._outer = _PatternSet(first for first, *_ in ways_in)
         self._inner = _PatternSet(gate for _, *others in ways_in for gate in others)
-        self._opens: defaultdict[int, list[tuple[int, frozenset[int]]]] = defaultdict(list)
+        # By first gate: the patterns that need no other, and those that do, each under one of its others.
+        self._opens: defaultdict[int, list[int]] = defaultdict(list)
+        self._opens_with: defaultdict[tuple[int, int], list[tuple[int, frozenset[int]]]] = defaultdict(list)
         self._anchors = {}
         for index, (first, *others) in enumerate(ways_in):
-            number = self._outer.numbers[first]
-            self._opens[number].append((index, frozenset(self._inner.numbers[gate] for gate in others)))
-            if others:
-                self._anchors[number] = compile_pattern(first)
+            gate, needed = self._outer.numbers[first], [self._inner.numbers[other] for other in others]
+            if needed:
+                self._anchors[gate] = compile_pattern(first)
+                self._opens_with[gate, needed[0]].append((index, frozenset(needed)))
+            else:
+                self._opens[gate].append(index)
 
-    def hits(self, data: bytes, check: Check, *, first_only: bool = False) -> Iterator[Hit] | None:
+    def candidates(self, data: bytes) -> list[int]:
+        """The patterns that may match in the first `WINDOW` bytes."""
+        window = data[: WINDOW + OVERLAP]
+        gates = self._outer.matching(window)
+        return gates and self._behind(gates, window, data)
+
+    def is_shut(self, data: bytes) -> bool:
+        """No first gate matches, so no pattern can in any part of it."""
+        return len(data) <= WINDOW and not self._outer.matching(data)
+
+    def hits(
+        self, data: bytes, check: Check, *, first_only: bool = False, candidates: list[int] | None = None
+    ) -> Iterator[Hit] | None:
         """None is a quick way to say that there are none, which is the answer for most texts.
 
         The hits of one pattern come in order and do not overlap; with `first_only` there is one for each. No hit
-        starts more than `DISORDER` bytes before an earlier one.
+        starts more than `DISORDER` bytes before an earlier one. `candidates` is for a caller that has them already.
         """
-        candidates = self._candidates(data[: _WINDOW + OVERLAP], data)
-        return self._hits(data, candidates, check, first_only) if candidates or len(data) > _WINDOW else None
+        if candidates is None:
+            candidates = self.candidates(data)
+        if not candidates and len(data) <= WINDOW:
+            return None
+        if len(data) <= _STRIDE and not first_only and self._grouped.isdisjoint(candidates):
+            return self._hits_in_one_stride(data, candidates, check)
+        return self._hits(data, candidates, check, first_only)
+
+    def _hits_in_one_stride(self, data: bytes, candidates: list[int], check: Check) -> Iterator[Hit]:
+        for index in candidates:
+            for match in self._patterns[index].finditer(data):
+                check()
+                start, end = match.span()
+                if start < end:
+                    yield index, start, end, False
 
     def _hits(self, data: bytes, candidates: list[int], check: Check, first_only: bool) -> Iterator[Hit]:
         resume: dict[int, int] = {}
-        for window in range(0, len(data), _WINDOW):
+        for window in range(0, len(data), WINDOW):
             check()
-            for index in (
-                self._candidates(data[window - _MARGIN : window + _WINDOW + OVERLAP], data) if window else candidates
-            ):
+            if window:
+                text = data[window - _MARGIN : window + WINDOW + OVERLAP]
+                candidates = self._behind(self._outer.matching(text), text, data)
+            for index in candidates:
                 position = max(window, resume.get(index, 0))
-                while position < min(window + _WINDOW, len(data)):
+                while position < min(window + WINDOW, len(data)):
                     check()
                     hit, position = self._search(index, data, position)
                     if hit:
@@ -124,20 +151,23 @@ class Scanner:
                             position = len(data)
                 resume[index] = position
 
-    def _candidates(self, window: bytes, data: bytes) -> list[int]:
-        found = self._outer.matching(window)
-        if not found:
-            return found
-        candidates = []
-        for gate in found:
-            near = self._matching_near(self._anchors[gate], window, first_line(data)) if gate in self._anchors else ()
-            candidates += [index for index, others in self._opens[gate] if others.issubset(near)]
+    def _behind(self, gates: list[int], window: bytes, data: bytes) -> list[int]:
+        candidates: list[int] = []
+        for gate in gates:
+            candidates += self._opens.get(gate, ())
+            if gate in self._anchors:
+                near = self._matching_near(self._anchors[gate], window, first_line(data))
+                for other in near:
+                    for index, needed in self._opens_with.get((gate, other), ()):
+                        if needed.issubset(near):
+                            candidates.append(index)
         return sorted(candidates)
 
     def _matching_near(self, anchor: Any, window: bytes, head: bytes) -> list[int]:
         excerpts, position = [head], 0
         while len(excerpts) <= _MOST_EXCERPTS and (match := anchor.search(window, position)):
-            start, position = match.start(), match.start() + NEAR
+            start = match.start()
+            position = start + NEAR
             excerpts.append(window[max(0, start - NEAR) : position + NEAR])
         if len(excerpts) > _MOST_EXCERPTS:
             excerpts[-1] += window[position + NEAR :]
@@ -162,7 +192,7 @@ class Scanner:
             return None, max(last, first + 1)
         cut_short = limit < len(data) and last > limit - _MARGIN
         # What follows a value may be the context that the next one needs.
-        return Hit(index, start, end, cut_short), end - _MARGIN if cut_short and end - start > 2 * _MARGIN else end
+        return (index, start, end, cut_short), end - _MARGIN if cut_short and end - start > 2 * _MARGIN else end
 
 
 @lru_cache(16)

@@ -32,6 +32,7 @@ class View:
     """The text itself."""
 
     __slots__ = ("data",)
+    rewritten = False
 
     def __init__(self, data: bytes) -> None:
         self.data = data
@@ -61,6 +62,7 @@ class View:
 
 class _Rewritten(View):
     __slots__ = ("_maps", "_offsets", "_parent", "_parent_offsets", "_transform")
+    rewritten = True
 
     def __init__(
         self, data: bytes, parent: View, transform: Transform, parent_offsets: Sequence[int], offsets: Sequence[int]
