@@ -3,7 +3,7 @@
 from typing import Any
 
 from trusted_context.v1 import compiler_pb2 as pb
-from trusted_context_server.core.model import Check, Entry, MessageEntry, Result
+from trusted_context_server.core.model import Check, Entry, MessageEntry, Result, paced
 from trusted_context_server.core.version import VERSION
 
 
@@ -23,7 +23,6 @@ def encode_response(result: Result, check: Check) -> pb.CompileResponse:
         "instructions_tokens": manifest.instructions_tokens,
         "task_hash": manifest.task_hash,
         "task_tokens": manifest.task_tokens,
-        "task_redactions": manifest.task_redactions,
         "budget": dict(manifest.budget),
         "tools": [tool._asdict() for tool in manifest.tools],
     }
@@ -33,16 +32,17 @@ def encode_response(result: Result, check: Check) -> pb.CompileResponse:
         fingerprint=result.fingerprint,
         cache_key=result.cache_key,
         manifest=fields,
-        placeholders=result.placeholders,
     )
     response.manifest.evaluated_at.FromNanoseconds(manifest.evaluated_at)
-    entries = response.manifest.entries
-    for entry in manifest.entries:
-        check()
-        _fill_source(entries.add(), entry)
+    if manifest.task_redactions:
+        response.manifest.task_redactions.update(manifest.task_redactions)
+    if result.placeholders:
+        response.placeholders.update(result.placeholders)
+    add = response.manifest.entries.add
+    for entry in paced(manifest.entries, check):
+        _fill_source(add(), entry)
     messages = response.manifest.messages
-    for message in manifest.messages:
-        check()
+    for message in paced(manifest.messages, check):
         _fill_message(messages.add(), message)
     return response
 
@@ -50,8 +50,9 @@ def encode_response(result: Result, check: Check) -> pb.CompileResponse:
 def _fill_source(message: Any, entry: Entry) -> None:
     source = entry.source
     message.source_id, message.kind, message.trust = source.id, source.kind, source.trust
-    message.related_source_id, message.rendered_id = entry.ruling.related_id, entry.rendered_id
     message.content_bytes, message.effective_priority = entry.content_bytes, entry.priority
+    if entry.ruling.related_id or entry.rendered_id:
+        message.related_source_id, message.rendered_id = entry.ruling.related_id, entry.rendered_id
     _fill_outcome(message, entry)
 
 

@@ -1,10 +1,11 @@
 """Gives each source its part of the budget, in rank order."""
 
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from trusted_context_server.core.cutting.shorten import shorten
@@ -24,6 +25,7 @@ _SHORTEST_DUPLICATE = 200
 _FEWEST_BYTES_A_TOKEN, _WRAPPER_BYTES = 3, 64
 _BATCH = 100
 _BLANK = Ruling(Decision.DROPPED, Reason.BLANK, "Its content is blank.")
+_SOURCE_CAP, _BUDGET = Reason.SOURCE_CAP, Reason.BUDGET
 _LIMITS = {
     Reason.SOURCE_CAP: "the cap for one source is {} tokens",
     Reason.TRUST_SHARE: "its trust level's share had {} tokens left",
@@ -72,7 +74,6 @@ class Allocator:
             batch = optional[start : start + _BATCH]
             run.read_ahead(batch)
             for source in batch:
-                self.sanitizer.check()
                 run.allocation.rulings[source.id] = run.offer(source)
         return run.allocation
 
@@ -91,6 +92,9 @@ class _Run:
         self._profile, self._hashes, self._budget = allocator.profile, allocator.hashes, allocator.budget
         self._tokenizer, self._sanitizer = allocator.tokenizer, allocator.sanitizer
         self._check = self._sanitizer.check
+        self._scale = self._tokenizer.scale
+        self._total = self._budget * self._scale
+        self._caps = {kind: self._profile.cap_of(kind) * self._scale for kind in {source.kind for source in sources}}
         self._wrappers = Wrappers(sources, self._sanitizer)
         self._separator = separator_cost(self._tokenizer, self._check)
         self._smallest = self._tokenizer.cost(b'<source id="" kind="" trust="">\n</source>', self._check)
@@ -100,6 +104,7 @@ class _Run:
             if caps.max_share < 1
         }
         self._prepared: dict[str, tuple[Wrapper, Passage, int]] = {}
+        self._repeated = {digest for digest, count in Counter(self._hashes.values()).items() if count > 1}
         # By content and document: for each trust level, its first copy in the context and the allowance that cut it.
         self._copies: dict[tuple[str, str], dict[Trust, tuple[Source, int | None]]] = {}
 
@@ -120,24 +125,28 @@ class _Run:
 
     def read_ahead(self, sources: Sequence[Source]) -> None:
         """Prepares, all together, the first sources that are small and very likely to fit. That is quicker."""
-        room, likely = _FEWEST_BYTES_A_TOKEN * self._left() // self._tokenizer.scale, []
+        self._check()
+        self._wrappers.expect(sources)
+        room, likely = _FEWEST_BYTES_A_TOKEN * self._left() // self._scale, []
         for source in sources:
             room -= len(source.content) + _WRAPPER_BYTES
             if room < 0 or len(source.content) > ONE_CHUNK:
                 break
             likely.append(source)
         bodies = self._sanitizer.contents([source.content for source in likely])
-        wrappers = [self._wrappers.make(source) for source in likely]
-        costs = [self._measure(wrapper, body.data) for wrapper, body in zip(wrappers, bodies, strict=True)]
-        self._prepared = dict(
-            zip([source.id for source in likely], zip(wrappers, bodies, costs, strict=True), strict=True)
-        )
+        wrappers = list(map(self._wrappers.make, likely))
+        sections = [wrapper.around(body.data) for wrapper, body in zip(wrappers, bodies, strict=True)]
+        costs = self._tokenizer.cost_of_each(sections, self._check)
+        self._prepared = {
+            source.id: (wrapper, body, self._separator + cost)
+            for source, wrapper, body, cost in zip(likely, wrappers, bodies, costs, strict=True)
+        }
 
     def offer(self, source: Source) -> Ruling:
         if is_blank(source.content, self._check):
             return _BLANK
         allowance, reason = self._allowance(source)
-        copy, cut_to = self._copy_of(source)
+        copy, cut_to = self._copy_of(source) if self._repeated else (None, None)
         if copy and cut_to is None:
             return _duplicate_of(copy)
         if prepared := self._prepared.get(source.id) or self._prepare(source, allowance):
@@ -145,31 +154,31 @@ class _Run:
             if body.data is not source.content and is_blank(body.data, self._check):
                 return _BLANK
             if cost <= allowance:
-                tokens = self._place(source, wrapper, body, cost)
-                return included(tokens)
-            cut = shorten(body, allowance, lambda data: self._measure(wrapper, data), self._tokenizer, self._sanitizer)
+                return included(self._place(source, wrapper, body, cost))
+            cut = shorten(body, allowance, partial(self._measure, wrapper), self._tokenizer, self._sanitizer)
             if cut and copy and cut_to is not None and allowance <= cut_to:
                 return _duplicate_of(copy)  # All that it could add is there already.
             if cut:
                 tokens = self._place(source, wrapper, *cut, cut_to=allowance)
-                limit = _LIMITS[reason].format(allowance // self._tokenizer.scale)
+                limit = _LIMITS[reason].format(allowance // self._scale)
                 return Ruling(Decision.TRUNCATED, reason, f"Cut to {tokens} tokens; {limit}.")
-        return _dropped(reason, max(0, allowance) // self._tokenizer.scale)
+        return _dropped(reason, allowance // self._scale)
 
     def _left(self) -> int:
-        return self._budget * self._tokenizer.scale - self.allocation.spent
+        return self._total - self.allocation.spent
 
     def _allowance(self, source: Source) -> tuple[int, Reason]:
-        scale = self._tokenizer.scale
-        least = min((self._profile.cap_of(source.kind) * scale, Reason.SOURCE_CAP), (self._left(), Reason.BUDGET))
+        cap, left = self._caps[source.kind], self._total - self.allocation.spent
+        least = (cap, _SOURCE_CAP) if cap <= left else (left, _BUDGET)
         if source.trust in self._shares:
-            return min(least, (max(0, self._shares[source.trust]) * scale, Reason.TRUST_SHARE))
+            return min(least, (max(0, self._shares[source.trust]) * self._scale, Reason.TRUST_SHARE))
         return least
 
     def _prepare(self, source: Source, allowance: int) -> tuple[Wrapper, Passage, int] | None:
         """None, without reading the source, when its wrapper alone is too large."""
         if allowance < self._smallest:
             return None
+        self._check()
         wrapper = self._wrappers.make(source)
         if self._tokenizer.cost(wrapper.opening + b"\n</source>", self._check) > allowance:
             return None
@@ -181,15 +190,16 @@ class _Run:
 
     def _place(self, source: Source, wrapper: Wrapper, body: Passage, cost: int, cut_to: int | None = None) -> int:
         # A source's tokens are what it adds to the rounded total, so the entries add up to the context's count.
-        before = self._tokenizer.tokens(self.allocation.spent)
-        self.allocation.spent += cost
-        tokens = self._tokenizer.tokens(self.allocation.spent) - before
-        self.allocation.placements.append(Placement(source, wrapper, body, tokens))
+        allocation, count = self.allocation, self._tokenizer.tokens
+        tokens = count(allocation.spent + cost) - count(allocation.spent)
+        allocation.spent += cost
+        allocation.placements.append(Placement(source, wrapper, body, tokens))
         if source.trust in self._shares:
             self._shares[source.trust] -= tokens
-        copies = self._copies.setdefault((self._hashes[source.id], source.document_id), {})
-        if source.trust not in copies or (cut_to is None and copies[source.trust][1] is not None):
-            copies[source.trust] = source, cut_to
+        if (digest := self._hashes[source.id]) in self._repeated:
+            copies = self._copies.setdefault((digest, source.document_id), {})
+            if source.trust not in copies or (cut_to is None and copies[source.trust][1] is not None):
+                copies[source.trust] = source, cut_to
         return tokens
 
     def _copy_of(self, source: Source) -> tuple[Source | None, int | None]:
@@ -210,7 +220,7 @@ def included(tokens: int) -> Ruling:
 
 @lru_cache(64)
 def _dropped(reason: Reason, tokens: int) -> Ruling:
-    return Ruling(Decision.DROPPED, reason, f"No useful part of it fits; {_LIMITS[reason].format(tokens)}.")
+    return Ruling(Decision.DROPPED, reason, f"No useful part of it fits; {_LIMITS[reason].format(max(0, tokens))}.")
 
 
 def _duplicate_of(copy: Source) -> Ruling:

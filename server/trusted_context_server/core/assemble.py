@@ -1,6 +1,5 @@
 """Lays out a context as one text: instructions and task, then the sources that fit."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -30,15 +29,20 @@ class Assembly:
     def lowest_trust(self) -> Trust:
         """Evicted messages count too: what they said lives on in what the model wrote after them."""
         trusts = [message.trust for message in self.messages]
-        return max([Trust.TRUSTED, *trusts, *(place.source.trust for place in self.allocation.placements)])
+        return max([Trust.TRUSTED, *trusts, *[place.source.trust for place in self.allocation.placements]])
 
     def spending(self, budget: int) -> dict[str, int]:
         """By the field names of the contract's Budget."""
-        spent = Counter({"instructions": self.instruction_tokens, "unused": budget - self.token_count})
-        spent.update(tools=self.tool_tokens, history=sum(message.tokens for message in self.messages))
-        for place in self.allocation.placements:
-            spent[place.source.trust.label] += place.tokens
-        return spent
+        by_trust = dict.fromkeys(Trust, 0)
+        for source, _, _, tokens in self.allocation.placements:
+            by_trust[source.trust] += tokens
+        return {
+            "instructions": self.instruction_tokens,
+            "tools": self.tool_tokens,
+            "history": sum(message.tokens for message in self.messages),
+            "unused": budget - self.token_count,
+            **{trust.label: tokens for trust, tokens in by_trust.items()},
+        }
 
 
 def check_reserve(tokens: int, allocator: Allocator) -> None:
@@ -56,7 +60,7 @@ def assemble(instructions: bytes, task: bytes, sources: list[Source], allocator:
     check_reserve(head_tokens, allocator)
     while True:
         allocation = allocator.allocate(sources, spent)
-        context = SEPARATOR.join([head, *(place.wrapper.around(place.body.data) for place in allocation.placements)])
+        context = SEPARATOR.join([head, *[wrapper.around(body.data) for _, wrapper, body, _ in allocation.placements]])
         token_count = tokenizer.tokens(allocation.spent if tokenizer.additive else tokenizer.cost(context, check))
         if token_count <= allocator.budget:
             return Assembly(context, token_count, head_tokens, allocation)

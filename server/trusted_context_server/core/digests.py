@@ -5,6 +5,7 @@ import hmac
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from trusted_context_server.core.model import Check, Request
 
@@ -62,7 +63,7 @@ def request_digest(request: Request, profile: str, hashes: Mapping[str, str], ha
             (s.retrieved_at, s.valid_from, s.valid_until),
             (s.document_id, s.version, s.tenant, s.risk_score),
         )
-        for s in sorted(request.sources)
+        for s in sorted(request.sources, key=attrgetter("id"))
     ]
     hasher.check()
     texts = (hasher.remembered(request.system_instructions), hasher.remembered(request.task))

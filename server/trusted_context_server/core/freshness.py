@@ -1,16 +1,20 @@
 """Finds the sources that are too old, or outside their validity interval."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Sequence
 
 from trusted_context_server.core.durations import spell
-from trusted_context_server.core.model import Check, Decision, Reason, Ruling, Source
+from trusted_context_server.core.model import Check, Decision, Reason, Ruling, Source, paced
 from trusted_context_server.core.policy import Profile
 
 
-def find_stale(sources: Iterable[Source], profile: Profile, now: int, check: Check) -> dict[str, Ruling]:
+def find_stale(sources: Sequence[Source], profile: Profile, now: int, check: Check) -> dict[str, Ruling]:
     rulings = {}
-    for source in sources:
-        check()
+    ages = (settings.max_age for settings in (profile, *profile.kinds.values()))
+    shortest_age = min((age for age in ages if age is not None), default=math.inf)
+    for source in paced(sources, check):
+        if 0 <= now - source.retrieved_at <= shortest_age and source.valid_from is source.valid_until is None:
+            continue
         if fault := _fault(source, profile, now):
             rulings[source.id] = Ruling(Decision.STALE, *fault)
     return rulings

@@ -1,17 +1,18 @@
 """Keeps account of the sources: which are still in the running, and why each of the others is not."""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 
 from trusted_context_server.core.allocate import Allocation
 from trusted_context_server.core.errors import RequiredSourceExcluded
-from trusted_context_server.core.model import Check, Decision, Entry, RuleMatch, Ruling, Source
+from trusted_context_server.core.model import Check, Decision, Entry, RuleMatch, Ruling, Source, paced
 from trusted_context_server.core.passage import redaction_counts
 from trusted_context_server.core.policy import Profile
 
 
 class Ledger:
     def __init__(self, sources: Sequence[Source]) -> None:
-        self._sources = sorted(sources)  # By id, which is unique.
+        self._sources = sorted(sources, key=attrgetter("id"))
         self._rulings: dict[str, Ruling] = {}
         self.live = self._sources
 
@@ -35,20 +36,18 @@ class Ledger:
     ) -> tuple[Entry, ...]:
         rulings = self._rulings | allocation.rulings
         placements = {place.source.id: place for place in allocation.placements}
-        entries, caps = [], profile.max_priorities
-        for source in self._sources:
-            check()
-            ruling = rulings[source.id]
+        entries, caps, denied = [], profile.max_priorities, Decision.DENIED
+        for source in paced(self._sources, check):
+            ruling, tokens, redactions, rendered_id = rulings[source.id], 0, None, ""
             # Another tenant's content leaves no trace, not even its size.
-            digest, size = ("", 0) if ruling.decision is Decision.DENIED else (hashes[source.id], len(source.content))
-            priority, found = min(source.priority, caps[source.trust]), matches.get(source.id, ())
+            digest, size = ("", 0) if ruling.decision is denied else (hashes[source.id], len(source.content))
             if place := placements.get(source.id):
-                shown = place.wrapper.id.data.decode()
-                redactions = redaction_counts(place.body, place.wrapper.id, place.wrapper.kind)
-                rendered_id = "" if shown == source.id else shown
-                entries.append(
-                    Entry(source, ruling, priority, digest, size, found, place.tokens, redactions, rendered_id)
-                )
-            else:
-                entries.append(Entry(source, ruling, priority, digest, size, found))
+                _, (_, shown, kind), body, tokens = place
+                if body.placeholders or shown.placeholders or kind.placeholders:
+                    check()
+                    redactions = redaction_counts(body, shown, kind)
+                if (name := shown.data.decode()) != source.id:
+                    rendered_id = name
+            priority, found = min(source.priority, caps[source.trust]), matches.get(source.id, ())
+            entries.append(Entry(source, ruling, priority, digest, size, found, tokens, redactions, rendered_id))
         return tuple(entries)

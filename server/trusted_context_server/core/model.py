@@ -2,14 +2,15 @@
 
 Text that is scanned or rendered is UTF-8 bytes, because RE2, the hashes and the manifest's offsets all work on bytes.
 Times are nanoseconds since the Unix epoch. Enum numbers are those of the contract. What is made once for each
-source is a named tuple, which is as frozen as a dataclass and several times cheaper to make.
+source is a named tuple or has `Final` fields, because a frozen dataclass takes several times as long to make.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Final, NamedTuple, TypeVar
 
 Check = Callable[[], None]
 """Called between steps of a few milliseconds each. It raises to stop the compiler."""
@@ -19,10 +20,23 @@ Span = tuple[int, int]
 CACHE_ENTRIES = 32_768
 SHORTEST_KEY = 16
 """In bytes, for every HMAC key."""
+_PACE = 256
+_T = TypeVar("_T")
 
 
 def never_stop() -> None:
     """The check of a caller that has no deadline."""
+
+
+def paced(items: Sequence[_T], check: Check) -> Iterable[_T]:
+    """The items, with a check before every few hundred. For a loop whose steps take microseconds."""
+
+    def batches() -> Iterator[Sequence[_T]]:
+        for start in range(0, len(items), _PACE):
+            check()
+            yield items[start : start + _PACE]
+
+    return chain.from_iterable(batches())
 
 
 class Trust(IntEnum):
@@ -86,20 +100,21 @@ class Limits:
     max_messages: int = 10_000
 
 
-class Source(NamedTuple):
-    id: str
-    kind: str
-    content: bytes
-    trust: Trust
-    priority: int
-    retrieved_at: int
-    required: bool = False
-    valid_from: int | None = None
-    valid_until: int | None = None
-    document_id: str = ""
-    version: int | None = None
-    tenant: str = ""
-    risk_score: float | None = None
+@dataclass(slots=True)
+class Source:
+    id: Final[str]
+    kind: Final[str]
+    content: Final[bytes]
+    trust: Final[Trust]
+    priority: Final[int]
+    retrieved_at: Final[int]
+    required: Final[bool]
+    valid_from: Final[int | None]
+    valid_until: Final[int | None]
+    document_id: Final[str]
+    version: Final[int | None]
+    tenant: Final[str]
+    risk_score: Final[float | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,16 +155,17 @@ class RuleMatch(NamedTuple):
     end: int
 
 
-class Entry(NamedTuple):
-    source: Source
-    ruling: Ruling
-    priority: int
-    content_hash: str
-    content_bytes: int
-    matches: tuple[RuleMatch, ...] = ()
-    tokens: int = 0
-    redactions: Mapping[str, int] = MappingProxyType({})
-    rendered_id: str = ""
+@dataclass(slots=True)
+class Entry:
+    source: Final[Source]
+    ruling: Final[Ruling]
+    priority: Final[int]
+    content_hash: Final[str]
+    content_bytes: Final[int]
+    matches: Final[tuple[RuleMatch, ...]]
+    tokens: Final[int]
+    redactions: Final[Mapping[str, int] | None]
+    rendered_id: Final[str]
 
 
 class MessageEntry(NamedTuple):

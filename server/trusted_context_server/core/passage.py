@@ -2,13 +2,14 @@
 
 from array import array
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from trusted_context_server.core.model import Check
 
 _STEP = 1 << 14
+_TYPE = attrgetter("type")
 
 
 class Placeholder(NamedTuple):
@@ -35,36 +36,40 @@ class Passage(NamedTuple):
     def edited(self, edits: Iterable[Edit], check: Check) -> "Passage":
         """The edits are in order, do not overlap and are not empty. A placeholder that one covers is forgotten."""
         output, offsets, placeholders = bytearray(), array("q"), list[Placeholder]()
-
-        def keep(start: int, end: int) -> None:
-            if self.offsets:
-                shift, last = len(output) - start, bisect_left(self.offsets, end)
-                for first in range(bisect_left(self.offsets, start), last, _STEP):
-                    check()
-                    stop = min(first + _STEP, last)
-                    offsets.extend(offset + shift for offset in self.offsets[first:stop])
-                    placeholders.extend(self.placeholders[first:stop])
-            output.extend(memoryview(self.data)[start:end])
-
-        position = 0
+        original, position = memoryview(self.data), 0
         for start, end, text, placeholder in edits:
             check()
-            keep(position, start)
+            if self.offsets:
+                self._carry_over(position, start, len(output) - position, offsets, placeholders, check)
+            output += original[position:start]
             if placeholder:
                 offsets.append(len(output))
                 placeholders.append(placeholder)
-            output.extend(text)
+            output += text
             position = end
         if not position:
             return self
-        keep(position, len(self.data))
+        if self.offsets:
+            self._carry_over(position, len(self.data), len(output) - position, offsets, placeholders, check)
+        output += original[position:]
         return Passage(bytes(output), offsets, placeholders)
+
+    def _carry_over(
+        self, start: int, end: int, shift: int, offsets: "array[int]", placeholders: list[Placeholder], check: Check
+    ) -> None:
+        last = bisect_left(self.offsets, end)
+        for first in range(bisect_left(self.offsets, start), last, _STEP):
+            check()
+            stop = min(first + _STEP, last)
+            offsets.extend(offset + shift for offset in self.offsets[first:stop])
+            placeholders.extend(self.placeholders[first:stop])
 
 
 def redaction_counts(*passages: Passage) -> dict[str, int]:
     counts: dict[str, int] = {}
     for passage in passages:
         if passage.placeholders:
-            for placeholder, count in Counter(passage.placeholders).items():
-                counts[placeholder.type] = counts.get(placeholder.type, 0) + count
+            types = list(map(_TYPE, passage.placeholders))
+            for type_ in dict.fromkeys(types):
+                counts[type_] = counts.get(type_, 0) + types.count(type_)
     return counts

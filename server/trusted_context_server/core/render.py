@@ -1,10 +1,11 @@
 """Wraps instructions and sources in their tags."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
-from trusted_context_server.core.model import Check, Source
+from trusted_context_server.core.model import Check, Source, Trust
 from trusted_context_server.core.passage import Passage
 from trusted_context_server.core.sanitize import Sanitizer
 from trusted_context_server.core.tokens import Tokenizer
@@ -12,6 +13,7 @@ from trusted_context_server.core.tokens import Tokenizer
 SEPARATOR = b"\n\n"
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
+_ENDINGS = {trust: f'" trust="{trust.label}">'.encode() for trust in Trust}
 _PLAIN_NAME = re.compile(r"[\w ./:#?=+-]+", re.ASCII)
 _UNSAFE_IN_ATTRIBUTE = re.compile("[&<>\"'＜＞＂﹤﹥≮≯\u2028\u2029]")
 
@@ -33,30 +35,45 @@ class Wrapper(NamedTuple):
     kind: Passage
 
     def around(self, body: bytes) -> bytes:
-        return b"%s\n%s\n</source>" % (self.opening, body)
+        return b"".join((self.opening, b"\n", body, b"\n</source>"))
 
 
 class Wrappers:
     """Makes the wrappers of one context. Ids that redaction makes equal get a suffix, such as `[EMAIL]#2`."""
 
-    def __init__(self, sources: Iterable[Source], sanitizer: Sanitizer) -> None:
-        self._sanitizer = sanitizer
-        self._taken = {source.id.encode() for source in sources}
+    def __init__(self, sources: Sequence[Source], sanitizer: Sanitizer) -> None:
+        self._sources, self._sanitizer = sources, sanitizer
         self._suffixes: dict[bytes, int] = {}
-        self._kinds: dict[str, tuple[Passage, str]] = {}
+        self._kinds: dict[str, tuple[Passage, bytes]] = {}
+        self._plain: set[str] = set()
+
+    def expect(self, sources: Sequence[Source]) -> None:
+        """Most ids and kinds need no change, which one look can tell of a whole batch."""
+        names = {source.id for source in sources} | {source.kind for source in sources}
+        if self._are_plain(sorted(names)):
+            self._plain = names
 
     def make(self, source: Source) -> Wrapper:
-        if source.kind not in self._kinds:
-            kind = self._name(source.kind)
-            self._kinds[source.kind] = kind, _attribute(kind)
-        kind, kind_attribute = self._kinds[source.kind]
-        shown, id_attribute = Passage(source.id.encode()), source.id
-        if not (_PLAIN_NAME.fullmatch(source.id) and self._sanitizer.redactor.clears([shown.data])):
+        kind, kind_attribute = self._kinds.get(source.kind) or self._kind(source.kind)
+        shown = Passage(attribute := source.id.encode())
+        if source.id not in self._plain and not self._are_plain([source.id]):
             if (changed := self._name(source.id)).data != shown.data:
                 shown = changed._replace(data=self._unique(changed.data))
-            id_attribute = _attribute(shown)
-        opening = f'<source id="{id_attribute}" kind="{kind_attribute}" trust="{source.trust.label}">'
-        return Wrapper(opening.encode(), shown, kind)
+            attribute = _attribute(shown)
+        opening = b"".join((b'<source id="', attribute, b'" kind="', kind_attribute, _ENDINGS[source.trust]))
+        return Wrapper(opening, shown, kind)
+
+    def _kind(self, name: str) -> tuple[Passage, bytes]:
+        kind = Passage(name.encode()) if name in self._plain else self._name(name)
+        self._kinds[name] = kind, _attribute(kind)
+        return self._kinds[name]
+
+    def _are_plain(self, names: list[str]) -> bool:
+        return bool(_PLAIN_NAME.fullmatch("".join(names))) and self._sanitizer.redactor.clears(list(map(str.encode, names)))
+
+    @cached_property
+    def _taken(self) -> set[bytes]:
+        return {source.id.encode() for source in self._sources}
 
     def _name(self, name: str) -> Passage:
         return self._sanitizer.redacted(self._sanitizer.visible(Passage(name.encode())))
@@ -70,5 +87,6 @@ class Wrappers:
         return name
 
 
-def _attribute(name: Passage) -> str:
-    return _UNSAFE_IN_ATTRIBUTE.sub(lambda char: _ENTITIES.get(char[0]) or f"&#{ord(char[0])};", name.data.decode())
+def _attribute(name: Passage) -> bytes:
+    text = name.data.decode()
+    return _UNSAFE_IN_ATTRIBUTE.sub(lambda char: _ENTITIES.get(char[0]) or f"&#{ord(char[0])};", text).encode()

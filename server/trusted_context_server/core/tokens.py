@@ -6,13 +6,19 @@ its sections add up and a context that just fits is not refused for rounding.
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trusted_context_server.core import estimate_weights
 from trusted_context_server.core.model import Check
 from trusted_context_server.core.text import CHUNK, chunks
+
+_FEW_TEXTS = 4
+_STEP = 1 << 13
+"""numpy widens each index to eight bytes. This many of them stay in the processor's cache."""
 
 
 class Tokenizer(ABC):
@@ -34,6 +40,10 @@ class Tokenizer(ABC):
             if limit is not None and total > limit:
                 break
         return total
+
+    def cost_of_each(self, texts: Sequence[bytes], check: Check) -> list[int]:
+        """For many short texts."""
+        return [self.cost(text, check) for text in texts]
 
     def tokens(self, cost: int) -> int:
         return -(-cost // self.scale)
@@ -72,7 +82,23 @@ class Estimate(Tokenizer):
     def cost(self, data: bytes, check: Check, limit: int | None = None) -> int:
         return self._sum(b"\n", data) if len(data) <= CHUNK else super().cost(data, check, limit)
 
+    def cost_of_each(self, texts: Sequence[bytes], check: Check) -> list[int]:
+        if len(texts) < _FEW_TEXTS:
+            return super().cost_of_each(texts, check)
+        check()
+        # A line feed follows each text, as the byte before the next. Its own weight is taken off again.
+        weights = self._weights(b"\n".join([b"", *texts, b""]))
+        bounds = np.array([0, *accumulate([len(text) + 1 for text in texts])])
+        costs: list[int] = (np.add.reduceat(weights, bounds[:-1], dtype=np.uint32) - weights[bounds[1:] - 1]).tolist()
+        return costs
+
     def _sum(self, before: bytes, chunk: bytes) -> int:
-        # The pairs at even offsets and then those at odd ones, which numpy reads faster than pairs that overlap.
-        pairs = before + chunk + chunk[:-1] if len(chunk) & 1 else before + chunk[:-1] + chunk
-        return int(np.add.reduce(self._by_pair.take(np.frombuffer(pairs, "<u2", len(chunk))), None, np.uint32))
+        return int(np.add.reduce(self._weights(before + chunk), None, np.uint32))
+
+    def _weights(self, data: bytes) -> NDArray[np.uint16]:
+        """Of each byte but the first."""
+        pairs = np.ndarray(len(data) - 1, "<u2", data, 0, (1,))
+        if len(pairs) <= _STEP:
+            return self._by_pair.take(pairs, mode="clip")
+        steps = range(0, len(pairs), _STEP)
+        return np.concatenate([self._by_pair.take(pairs[start : start + _STEP], mode="clip") for start in steps])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from trusted_context_server.core.errors import Violation
-from trusted_context_server.core.model import SHORTEST_KEY, Check, Request, Source
+from trusted_context_server.core.model import SHORTEST_KEY, Check, Request, Source, paced
 from trusted_context_server.core.text import is_blank
 
 MAX_NAME_CHARACTERS = 512
@@ -26,8 +26,7 @@ def violations(request: Request, max_tokens_limit: int, check: Check) -> Iterato
     if request.max_tokens is not None and not 1 <= request.max_tokens <= max_tokens_limit:
         yield Violation("max_tokens", f"must be from 1 to {max_tokens_limit}, the profile's max_tokens_limit")
     first_with_id: dict[str, int] = {}
-    for index, source in enumerate(request.sources):
-        check()
+    for index, source in enumerate(paced(request.sources, check)):
         for name, fault in _faults(source):
             yield Violation(f"sources[{index}].{name}", fault)
         if source.id and first_with_id.setdefault(source.id, index) != index:
@@ -37,7 +36,7 @@ def violations(request: Request, max_tokens_limit: int, check: Check) -> Iterato
 def name_fault(name: str) -> str | None:
     if len(name) > MAX_NAME_CHARACTERS:
         return f"must have at most {MAX_NAME_CHARACTERS} characters"
-    if _CONTROL.search(name):
+    if not name.isprintable() and _CONTROL.search(name):
         return "must have no control characters"
     return None if name.strip() else "is required and must not be blank"
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from trusted_context_server.core.boundaries import TAG_CHARACTER
 from trusted_context_server.core.model import Check, Span
+from trusted_context_server.core.scanning.byte_class import ByteClass
 from trusted_context_server.core.text import CHUNK
 
 _FEWEST_TAGS = 4
@@ -22,8 +23,8 @@ _FLAG_OR_TAGS = re.compile(
 
 _ALPHABET = (string.ascii_letters + string.digits + "+/-_").encode()
 _FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
-_AS_DIGITS = bytes(byte if byte in _ALPHABET else 0x80 for byte in range(256)).translate(_FROM_URL_SAFE)
-_HIGH_BITS = np.uint64(0x8080808080808080)
+_DIGITS = ByteClass(_ALPHABET)
+_ALL_TRUE = np.uint64(0x0101010101010101)
 BLOCK = 8
 SHORTEST_RUN = 4 * BLOCK - 1
 _RUN = re.compile(rb"(?:[\w+/]{60}(?:[\w+/]{4}){0,4}\r?\n)*[\w+/-]*")
@@ -94,15 +95,15 @@ def _long_runs(data: bytes, base: int) -> list[int]:
 
     Hashes and keys are common, so they are ruled out together: in none of the four phases do they decode to UTF-8.
     """
-    digits = data[base - BLOCK : base + CHUNK + 2 * BLOCK].translate(_AS_DIGITS)
-    full = np.frombuffer(digits, np.uint64, len(digits) // BLOCK) & _HIGH_BITS == 0
-    offsets = (np.flatnonzero(~full[:-3] & full[1:-2] & full[2:-1] & full[3:]) + 1) * BLOCK
+    chunk = data[base - BLOCK : base + CHUNK + 2 * BLOCK]
+    full = _DIGITS.mask(np.frombuffer(chunk, np.uint8, len(chunk) // BLOCK * BLOCK)).view(np.uint64) == _ALL_TRUE
+    offsets = ((~full[:-3] & full[1:-2] & full[2:-1] & full[3:]).nonzero()[0] + 1) * BLOCK
     if not len(offsets):
         return []
-    samples = np.ndarray((len(digits) - 22, 4), "S20", digits + b" ", strides=(1, 1))[offsets]
-    decoded = binascii.a2b_base64(samples.tobytes())
+    samples = np.ndarray((len(chunk) - 22, 4), "S20", chunk, strides=(1, 1))[offsets]
+    decoded = binascii.a2b_base64(samples.tobytes().translate(_FROM_URL_SAFE))
     pairs = np.ndarray((len(offsets), 4, 14), ">u2", decoded, strides=(60, 15, 1))
-    found: list[int] = (offsets[np.any(np.all(_UTF8_PAIRS.take(pairs), axis=2), axis=1)] + base - BLOCK).tolist()
+    found: list[int] = (offsets[_UTF8_PAIRS.take(pairs).all(axis=2).any(axis=1)] + base - BLOCK).tolist()
     return found
 
 

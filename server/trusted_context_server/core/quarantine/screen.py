@@ -35,18 +35,17 @@ class Screen:
             *((rule.id, rule.pattern, rule.unless_near, rule.unless_followed) for rule in rules),
         ]
 
-    def inspect(self, texts: Sequence[bytes], check: Check) -> list[list[Alarm]]:
-        """The alarms of each text. What one text raises does not depend on the others."""
-        # Most ids and kinds are too short for anything but a phrase, so one look clears them all.
-        labels = {text: None for text in texts if len(text) < hidden.SHORTEST_RUN and text.isascii()}
-        if self._own or self._phrases.may_match(
-            fully_decoded(b"\n".join(labels), check).through(SKELETON, check).data, check
-        ):
-            return self._inspect(texts, check)
-        others = iter(self._inspect([text for text in texts if text not in labels], check))
-        return [[] if text in labels else next(others) for text in texts]
+    def clears(self, labels: Sequence[bytes], check: Check) -> bool:
+        """Most ids and kinds are too short for anything but a phrase, so one look can tell that none raises an alarm."""
+        joined = b"\n".join(labels)
+        if self._own or not joined.isascii() or max(map(len, labels), default=0) >= hidden.SHORTEST_RUN:
+            return False
+        return not self._phrases.may_match(fully_decoded(joined, check).through(SKELETON, check).data, check)
 
-    def _inspect(self, texts: Sequence[bytes], check: Check) -> list[list[Alarm]]:
+    def inspect(self, texts: Sequence[bytes], check: Check) -> list[tuple[Alarm, ...]]:
+        """The alarms of each text, in order. What one text raises does not depend on the others."""
+        if not texts:
+            return []
         views = [fully_decoded(text, check) for text in texts]
         alarms = self._read(views, check)
         if self._reads_tags:
@@ -56,7 +55,7 @@ class Screen:
         if self._reads_base64:
             for number, span in self._in_base64([view.data for view in views], check):
                 alarms[number].append((BASE64_RULE, *views[number].origin(*span)))
-        return alarms
+        return [tuple(sorted(raised)) if raised else () for raised in alarms]
 
     def _read(self, decoded: Sequence[View], check: Check) -> list[list[Alarm]]:
         views = [squeezed(view.through(SKELETON, check), check) for view in decoded]

@@ -12,15 +12,8 @@ from trusted_context_server.core.quarantine.settings import QuarantinePolicy
 _FIELDS = ("content", "id", "kind")
 
 
-def alarms_of(texts: Sequence[bytes], screen: Screen, memo: Memo, check: Check) -> list[Sequence[Alarm]]:
-    """Only texts that have not been seen are screened."""
-    keys = [memo.key("alarms", text) for text in texts]
-    known = list(map(memo.get, keys))
-    unseen = [number for number, alarms in enumerate(known) if alarms is None]
-    for number, alarms in zip(unseen, screen.inspect([texts[number] for number in unseen], check), strict=True):
-        known[number] = found = tuple(sorted(alarms))
-        memo.put(keys[number], found)
-    return [alarms or () for alarms in known]
+def alarms_of(texts: Sequence[bytes], screen: Screen, memo: Memo, check: Check) -> list[tuple[Alarm, ...]]:
+    return memo.each("alarms", texts, lambda unseen: screen.inspect(unseen, check))
 
 
 def find_matches(
@@ -29,10 +22,13 @@ def find_matches(
     """The matches of each screened source that has any."""
     levels = {Trust[level.upper()] for level in policy.trust_levels}
     screened = [source for source in sources if source.trust in levels]
-    alarms = alarms_of([text for source in screened for text in _texts(source)], screen, memo, check)
+    names = [*{source.id: None for source in screened} | {source.kind: None for source in screened}]
+    labels = list(map(str.encode, names))
+    by_name = {} if screen.clears(labels, check) else dict(zip(names, alarms_of(labels, screen, memo, check), strict=True))
     found = {}
-    for source, *raised in zip(screened, alarms[::3], alarms[1::3], alarms[2::3], strict=True):
+    for source, alarms in zip(screened, alarms_of([source.content for source in screened], screen, memo, check), strict=True):
         risky = source.risk_score is not None and source.risk_score >= policy.risk_threshold
+        raised = alarms, by_name.get(source.id, ()), by_name.get(source.kind, ())
         if risky or any(raised):
             by_field = zip(_FIELDS, raised, strict=True)
             matches = [RuleMatch(rule_id, field, *span) for field, own in by_field for rule_id, *span in own]
@@ -51,7 +47,3 @@ def ruling_for(matches: Iterable[RuleMatch], policy: QuarantinePolicy) -> Ruling
         return Ruling(Decision.QUARANTINED, Reason.RULE_MATCHED, f"It matches {', '.join(rule_ids)}.")
     detail = f"Its risk_score is at or above the threshold of {policy.risk_threshold:g}."
     return Ruling(Decision.QUARANTINED, Reason.RISK_SCORE, detail)
-
-
-def _texts(source: Source) -> tuple[bytes, bytes, bytes]:
-    return source.content, source.id.encode(), source.kind.encode()

@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from trusted_context_server.core.scanning.byte_class import ByteClass
+
 WINDOW = 20
 """In words."""
 BITS = 18
 PADDING = b" " + b"\xff " * WINDOW
 """Words that no text holds and that weigh nothing, so that no window covers two texts."""
 
-_WORD_BYTES = bytes(byte if byte >= 0x80 or chr(byte).isalpha() or byte == ord("_") else 0 for byte in range(256))
+_WORD_BYTES = ByteClass(byte for byte in range(256) if byte >= 0x80 or chr(byte).isalpha() or byte == ord("_"))
 _PREFIXES = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
 _WORD_MIX, _PAIR_MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _SHIFT = np.uint64(64 - BITS)
@@ -37,12 +39,11 @@ def joined(texts: Sequence[bytes]) -> bytes:
 
 def words_of(data: bytes) -> Words:
     """Of what `joined` gave."""
-    letters = data.translate(_WORD_BYTES)
-    inside = np.frombuffer(letters, np.uint8) != 0
-    edges = np.flatnonzero(inside[1:] != inside[:-1])
-    edges += 1
-    starts, ends = edges[::2], edges[1::2]
-    keys = np.ndarray(len(letters) - 7, "<u8", letters, strides=(1,))[starts]
+    codes = np.frombuffer(data, np.uint8)
+    inside = _WORD_BYTES.mask(codes)
+    [edges] = (inside[1:] != inside[:-1]).nonzero()
+    starts, ends = edges[::2] + 1, edges[1::2] + 1
+    keys = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))[starts]
     keys &= _PREFIXES.take(ends - starts, mode="clip")
     keys *= _WORD_MIX
     pairs = keys.copy()
@@ -51,7 +52,7 @@ def words_of(data: bytes) -> Words:
     pairs *= _PAIR_MIX
     keys >>= _SHIFT
     pairs >>= _SHIFT
-    return Words(starts, ends, keys.view(np.int64), pairs.view(np.int64), np.frombuffer(data, np.uint8).take(ends))
+    return Words(starts, ends, keys.view(np.int64), pairs.view(np.int64), codes.take(ends))
 
 
 def window_scores(words: Words, weights: NDArray[np.int8]) -> NDArray[np.int32]:
