@@ -1,34 +1,32 @@
 """Turns a CompileRequest into the core's Request, noting each field that is missing or unknown."""
 
+from operator import itemgetter
+from typing import Any
+
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from trusted_context.v1 import compiler_pb2
-from trusted_context.v1.compiler_pb2 import CompileRequest, ContextSource
+from trusted_context.v1.compiler_pb2 import CompileRequest
+from trusted_context_server.codec.columns import Columns
 from trusted_context_server.core.conversation.formats import FORMATS
 from trusted_context_server.core.durations import SECOND
 from trusted_context_server.core.errors import Violation
-from trusted_context_server.core.model import Check, Conversation, Request, Source, Trust
+from trusted_context_server.core.model import Check, Conversation, Request, Source, Trust, paced
 
 _TRUSTS = {trust.value: trust for trust in Trust}
-_YEARS_1_TO_9999 = range(-62_135_596_800, 253_402_300_800)
+_YEAR_1, _YEAR_10000 = -62_135_596_800, 253_402_300_800
 
 
 def decode_request(message: CompileRequest, check: Check) -> tuple[Request, list[Violation]]:
     """A field at fault gets a stand-in value, so that the rest can still be checked."""
-    reader = _Reader()
+    reader = _Reader(check)
     reader.refuse_unknown(message, "request")
-    sources = []
-    for index, source in enumerate(message.sources):
-        check()
-        reader.index = index
-        sources.append(reader.source(source))
-    reader.index = None
     request = Request(
         system_instructions=message.system_instructions.encode(),
         task=message.task.encode(),
-        sources=tuple(sources),
+        sources=reader.sources(Columns(message, check)) if message.sources else (),
         max_tokens=message.max_tokens if message.HasField("max_tokens") else None,
         as_of=reader.time(message.as_of, "as_of") if message.HasField("as_of") else None,
         tenant=message.tenant,
@@ -38,44 +36,49 @@ def decode_request(message: CompileRequest, check: Check) -> tuple[Request, list
         prior_trust=reader.trust(message.prior_trust, "prior_trust") if message.prior_trust else None,
         placeholder_key=message.placeholder_key.encode(),
     )
-    return request, reader.violations
+    return request, [violation for _, violation in reader.faults]
 
 
 class _Reader:
-    def __init__(self) -> None:
-        self.violations: list[Violation] = []
-        self.index: int | None = None
+    """`index` is that of the source whose field is read, and None for a field of the request."""
 
-    def fault(self, field: str, description: str) -> None:
-        path = field if self.index is None else f"sources[{self.index}].{field}".removesuffix(".")
-        self.violations.append(Violation(path, description))
+    def __init__(self, check: Check) -> None:
+        self.faults: list[tuple[int, Violation]] = []
+        self._check = check
 
-    def refuse_unknown(self, message: Message, field: str) -> None:
-        if len(unknown := UnknownFieldSet(message)):
-            self.fault(field, f"has field number {unknown[0].field_number}, which this server does not know")
+    def fault(self, field: str, description: str, index: int | None = None) -> None:
+        path = field if index is None else f"sources[{index}].{field}".removesuffix(".")
+        self.faults.append((-1 if index is None else index, Violation(path, description)))
 
-    def source(self, source: ContextSource) -> Source:
-        self.refuse_unknown(source, "")
-        has = source.HasField
-        if not has("priority"):
-            self.fault("priority", "is required; 0 to 100")
-        if not (dated := has("retrieved_at")):
-            self.fault("retrieved_at", "is required")
-        return Source(
-            source.id,
-            source.kind,
-            source.content.encode(),
-            _TRUSTS.get(source.trust) or self.trust(source.trust, "trust"),
-            source.priority,
-            self.time(source.retrieved_at, "retrieved_at") if dated else 0,
-            source.required,
-            self.time(source.valid_from, "valid_from") if has("valid_from") else None,
-            self.time(source.valid_until, "valid_until") if has("valid_until") else None,
-            source.document_id,
-            source.version if has("version") else None,
-            source.tenant,
-            source.risk_score if has("risk_score") else None,
+    def refuse_unknown(self, message: Message, field: str, index: int | None = None) -> None:
+        if unknown := UnknownFieldSet(message):
+            self.fault(field, f"has field number {unknown[0].field_number}, which this server does not know", index)
+
+    def sources(self, columns: Columns) -> tuple[Source, ...]:
+        if columns.has_unknown_fields:
+            for index, row in enumerate(paced(columns.rows, self._check)):
+                self.refuse_unknown(row, "", index)
+        priorities = self._required(columns["priority"], "priority", "is required; 0 to 100", 0)
+        retrieved = self._required(columns["retrieved_at"], "retrieved_at", "is required", Timestamp())
+        trusts = [_TRUSTS.get(number) or self.trust(number, "trust", index) for index, number in enumerate(columns["trust"])]
+        sources = map(
+            Source,
+            columns["id"],
+            columns["kind"],
+            columns["content"],
+            trusts,
+            priorities,
+            self._times(retrieved, "retrieved_at"),
+            columns["required"],
+            self._times(columns["valid_from"], "valid_from"),
+            self._times(columns["valid_until"], "valid_until"),
+            columns["document_id"],
+            columns["version"],
+            columns["tenant"],
+            columns["risk_score"],
         )
+        self.faults.sort(key=itemgetter(0))
+        return tuple(sources)
 
     def conversation(self, given: compiler_pb2.Conversation) -> Conversation:
         self.refuse_unknown(given, "conversation")
@@ -83,14 +86,25 @@ class _Reader:
             self.fault("conversation.format", "must be FORMAT_OPENAI_CHAT, _OPENAI_RESPONSES or _ANTHROPIC_MESSAGES")
         return Conversation(given.format, given.messages_json.encode(), given.tools_json.encode())
 
-    def trust(self, number: int, field: str) -> Trust:
+    def trust(self, number: int, field: str, index: int | None = None) -> Trust:
         if number not in _TRUSTS:
-            self.fault(field, "must be TRUST_LEVEL_TRUSTED, _INTERNAL, _USER or _UNTRUSTED")
+            self.fault(field, "must be TRUST_LEVEL_TRUSTED, _INTERNAL, _USER or _UNTRUSTED", index)
         return _TRUSTS.get(number, Trust.UNTRUSTED)
 
-    def time(self, timestamp: Timestamp, field: str) -> int:
-        self.refuse_unknown(timestamp, field)
+    def time(self, timestamp: Timestamp, field: str, index: int | None = None) -> int:
+        self.refuse_unknown(timestamp, field, index)
         seconds, nanos = timestamp.seconds, timestamp.nanos
-        if seconds not in _YEARS_1_TO_9999 or not 0 <= nanos < SECOND:
-            self.fault(field, "must be a time from year 1 to 9999, in seconds and nanoseconds")
+        if not (_YEAR_1 <= seconds < _YEAR_10000 and 0 <= nanos < SECOND):
+            self.fault(field, "must be a time from year 1 to 9999, in seconds and nanoseconds", index)
         return seconds * SECOND + nanos
+
+    def _times(self, column: list[Timestamp | None], field: str) -> list[Any]:
+        if not any(column):
+            return column
+        return [stamp and self.time(stamp, field, index) for index, stamp in enumerate(paced(column, self._check))]
+
+    def _required(self, column: list[Any], field: str, description: str, stand_in: object) -> list[Any]:
+        for index in [index for index, value in enumerate(column) if value is None]:
+            self.fault(field, description, index)
+            column[index] = stand_in
+        return column

@@ -1,7 +1,6 @@
 """Gives each source its part of the budget, in rank order."""
 
 import sys
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -104,7 +103,7 @@ class _Run:
             if caps.max_share < 1
         }
         self._prepared: dict[str, tuple[Wrapper, Passage, int]] = {}
-        self._repeated = {digest for digest, count in Counter(self._hashes.values()).items() if count > 1}
+        self._has_copies = len(set(self._hashes.values())) < len(self._hashes)
         # By content and document: for each trust level, its first copy in the context and the allowance that cut it.
         self._copies: dict[tuple[str, str], dict[Trust, tuple[Source, int | None]]] = {}
 
@@ -146,7 +145,7 @@ class _Run:
         if is_blank(source.content, self._check):
             return _BLANK
         allowance, reason = self._allowance(source)
-        copy, cut_to = self._copy_of(source) if self._repeated else (None, None)
+        copy, cut_to = self._copy_of(source) if self._has_copies else (None, None)
         if copy and cut_to is None:
             return _duplicate_of(copy)
         if prepared := self._prepared.get(source.id) or self._prepare(source, allowance):
@@ -196,8 +195,8 @@ class _Run:
         allocation.placements.append(Placement(source, wrapper, body, tokens))
         if source.trust in self._shares:
             self._shares[source.trust] -= tokens
-        if (digest := self._hashes[source.id]) in self._repeated:
-            copies = self._copies.setdefault((digest, source.document_id), {})
+        if self._has_copies:
+            copies = self._copies.setdefault((self._hashes[source.id], source.document_id), {})
             if source.trust not in copies or (cut_to is None and copies[source.trust][1] is not None):
                 copies[source.trust] = source, cut_to
         return tokens

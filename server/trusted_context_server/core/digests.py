@@ -3,7 +3,7 @@
 import hashlib
 import hmac
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -26,6 +26,15 @@ class Hasher:
         if known is None:
             known = self._known[id(data)] = data, self(data)
         return known[1]
+
+    def remembered_each(self, texts: Sequence[bytes]) -> list[str]:
+        known = self._known
+        unknown = [text for text in texts if id(text) not in known]
+        if self.key is None and sum(map(len, unknown)) <= _STEP:
+            self.check()
+            known.update({id(text): (text, hashlib.sha256(text).hexdigest()) for text in unknown})
+            return [known[id(text)][1] for text in texts]
+        return list(map(self.remembered, texts))
 
     def __call__(self, data: bytes) -> str:
         if self.key is None and len(data) <= _STEP:

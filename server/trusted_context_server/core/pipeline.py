@@ -51,7 +51,8 @@ def compile_context(request: Request, rules: Rulebook, call: Call) -> Result:
     )
     transcript = parse_conversation(request.conversation, call.limits, check) if request.conversation else None
     instructions = _instructions(request, transcript)
-    hashes = {source.id: hasher.remembered(source.content) for source in request.sources}
+    contents = {source.id: source.content for source in request.sources}
+    hashes = dict(zip(contents, hasher.remembered_each(list(contents.values())), strict=True))
 
     ledger = Ledger(request.sources)
     ledger.exclude(authorize(ledger.live, request.tenant))

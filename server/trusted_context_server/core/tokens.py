@@ -8,6 +8,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from operator import getitem
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,8 @@ from trusted_context_server.core import estimate_weights
 from trusted_context_server.core.model import Check
 from trusted_context_server.core.text import CHUNK, chunks
 
-_FEW_TEXTS = 4
+_FEW_TEXTS, _FEW_BYTES = 4, 64
+"""Up to these, starting numpy costs more than it saves."""
 _STEP = 1 << 13
 """numpy widens each index to eight bytes. This many of them stay in the processor's cache."""
 
@@ -93,7 +95,10 @@ class Estimate(Tokenizer):
         return costs
 
     def _sum(self, before: bytes, chunk: bytes) -> int:
-        return int(np.add.reduce(self._weights(before + chunk), None, np.uint32))
+        if len(chunk) > _FEW_BYTES:
+            return int(np.add.reduce(self._weights(before + chunk), None, np.uint32))
+        classes = (before + chunk).translate(estimate_weights.CLASS_OF)
+        return sum(map(getitem, map(estimate_weights.WEIGHTS.__getitem__, classes), classes[1:]))
 
     def _weights(self, data: bytes) -> NDArray[np.uint16]:
         """Of each byte but the first."""

@@ -1,6 +1,7 @@
 """Finds where a text can end: never inside a grapheme, a placeholder or an escape."""
 
 import re
+from functools import cache, partial
 from itertools import accumulate
 
 import regex
@@ -54,18 +55,27 @@ def _best_in_window(data: bytes, start: int, base: int, limit: int) -> int | Non
 
     # A window that opens in the middle of something misreads its first few bytes.
     floor = base if base == start else base + _LOOK_AHEAD // 2
-    boundaries = set(accumulate(map(len, _GRAPHEME.findall(text))))
-    for placeholder in _PLACEHOLDER.finditer(text):
-        boundaries.difference_update(range(placeholder.start() + 1, placeholder.end()))
-    if base > start:
-        boundaries.discard(min(boundaries, default=0))
-
+    boundaries = cache(partial(_boundaries, text, opens_inside=base > start))
     for ending, reach in _ENDINGS:
         nearest = max(floor, limit - min(reach, max((limit - start) // 8, 24), (limit - start) // 2))
         for match in reversed(list(ending.finditer(text))):
             if (end := in_data(match.end())) < nearest:
                 break
-            if end <= limit and match.end() in boundaries:
+            if end <= limit and (_is_after_plain_word(text, match.end()) or match.end() in boundaries()):
                 return end
-    ends = map(in_data, sorted(boundaries, reverse=True))
+    ends = map(in_data, sorted(boundaries(), reverse=True))
     return next((end for end in ends if floor < end <= limit), None)
+
+
+def _boundaries(text: str, *, opens_inside: bool) -> set[int]:
+    boundaries = set(accumulate(map(len, _GRAPHEME.findall(text))))
+    for placeholder in _PLACEHOLDER.finditer(text):
+        boundaries.difference_update(range(placeholder.start() + 1, placeholder.end()))
+    if opens_inside:
+        boundaries.discard(min(boundaries, default=0))
+    return boundaries
+
+
+def _is_after_plain_word(text: str, end: int) -> bool:
+    """Such an ending is sure to be among the boundaries, which take long to find."""
+    return end > 1 and text[end - 2 : end + 1].isascii() and text[end - 1] != "]"
