@@ -1,7 +1,6 @@
 """Finds where a text can end: never inside a grapheme, a placeholder or an escape."""
 
 import re
-from functools import cache, partial
 from itertools import accumulate
 
 import regex
@@ -55,15 +54,20 @@ def _best_in_window(data: bytes, start: int, base: int, limit: int) -> int | Non
 
     # A window that opens in the middle of something misreads its first few bytes.
     floor = base if base == start else base + _LOOK_AHEAD // 2
-    boundaries = cache(partial(_boundaries, text, opens_inside=base > start))
+    boundaries: set[int] = set()
     for ending, reach in _ENDINGS:
         nearest = max(floor, limit - min(reach, max((limit - start) // 8, 24), (limit - start) // 2))
         for match in reversed(list(ending.finditer(text))):
             if (end := in_data(match.end())) < nearest:
                 break
-            if end <= limit and (_is_after_plain_word(text, match.end()) or match.end() in boundaries()):
+            if end > limit:
+                continue
+            if _is_after_plain_word(text, match.end()):
                 return end
-    ends = map(in_data, sorted(boundaries(), reverse=True))
+            boundaries = boundaries or _boundaries(text, opens_inside=base > start)
+            if match.end() in boundaries:
+                return end
+    ends = map(in_data, sorted(boundaries or _boundaries(text, opens_inside=base > start), reverse=True))
     return next((end for end in ends if floor < end <= limit), None)
 
 

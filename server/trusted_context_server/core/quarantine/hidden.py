@@ -29,15 +29,16 @@ BLOCK = 8
 SHORTEST_RUN = 4 * BLOCK - 1
 _RUN = re.compile(rb"(?:[\w+/]{60}(?:[\w+/]{4}){0,4}\r?\n)*[\w+/-]*")
 _RUN_OVERLAP = 1 << 10
+_SWEEP = 2 * CHUNK
 DEFINITION = (_FEWEST_TAGS, _FLAG_OR_TAGS.pattern.decode(), SHORTEST_RUN, _RUN.pattern.decode())
 
 
 def _utf8_pairs() -> NDArray[np.bool_]:
-    """Whether two bytes can stand side by side in UTF-8, by their value as one big-endian number."""
+    """Whether two bytes can stand side by side in UTF-8, by their value as one little-endian number."""
     allowed = np.zeros((256, 256), np.bool_)
     allowed[:0xC0, :0x80] = allowed[:0xC0, 0xC2:0xF5] = True
     allowed[0x80:0xC0, 0x80:0xC0] = allowed[0xC2:0xF5, 0x80:0xC0] = True
-    return allowed.ravel()
+    return allowed.T.ravel()
 
 
 _UTF8_PAIRS = _utf8_pairs()
@@ -72,7 +73,7 @@ def aligned(texts: Sequence[bytes]) -> tuple[bytes, list[int]]:
 def base64_texts(data: bytes, check: Check) -> Iterator[tuple[Span, bytes]]:
     """Each run of base64 that decodes to UTF-8, in what `aligned` gave. A long run comes in pieces that overlap."""
     position = 0
-    for base in range(BLOCK, len(data), CHUNK):
+    for base in range(BLOCK, len(data), _SWEEP):
         check()
         for inside in _long_runs(data, base):
             if inside < position:
@@ -95,15 +96,16 @@ def _long_runs(data: bytes, base: int) -> list[int]:
 
     Hashes and keys are common, so they are ruled out together: in none of the four phases do they decode to UTF-8.
     """
-    chunk = data[base - BLOCK : base + CHUNK + 2 * BLOCK]
+    chunk = data[base - BLOCK : base + _SWEEP + 2 * BLOCK]
     full = _DIGITS.mask(np.frombuffer(chunk, np.uint8, len(chunk) // BLOCK * BLOCK)).view(np.uint64) == _ALL_TRUE
     offsets = ((~full[:-3] & full[1:-2] & full[2:-1] & full[3:]).nonzero()[0] + 1) * BLOCK
     if not len(offsets):
         return []
     samples = np.ndarray((len(chunk) - 22, 4), "S20", chunk, strides=(1, 1))[offsets]
     decoded = binascii.a2b_base64(samples.tobytes().translate(_FROM_URL_SAFE))
-    pairs = np.ndarray((len(offsets), 4, 14), ">u2", decoded, strides=(60, 15, 1))
-    found: list[int] = (offsets[_UTF8_PAIRS.take(pairs).all(axis=2).any(axis=1)] + base - BLOCK).tolist()
+    pairs = np.ndarray((14, 4, len(offsets)), "<u2", decoded, strides=(1, 15, 60))
+    in_some_phase = _UTF8_PAIRS.take(pairs, mode="clip").all(axis=0).any(axis=0)
+    found: list[int] = (offsets[in_some_phase] + (base - BLOCK)).tolist()
     return found
 
 

@@ -57,8 +57,8 @@ def words_of(data: bytes) -> Words:
 
 def window_scores(words: Words, weights: NDArray[np.int8]) -> NDArray[np.int32]:
     """Item i is the sum over the words i + 1 to i + WINDOW."""
-    each = weights.take(words.singles).astype(np.int32)
-    each += weights.take(words.pairs)
+    each = weights.take(words.singles, mode="clip").astype(np.int32)
+    each += weights.take(words.pairs, mode="clip")
     each += weights.take(words.marks)
     totals: NDArray[np.int32] = each.cumsum(dtype=np.int32)
     return totals[WINDOW:] - totals[:-WINDOW]

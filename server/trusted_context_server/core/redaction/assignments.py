@@ -139,6 +139,7 @@ DETECTORS = (
         SECRET,
         rf"(?i)(?:{PASSWORD}|{KEY})(?:{_SEPARATOR}|>)|(?:{PASSWORD}) is:? +|--(?:password|token|api-key) +",
         _assigned,
+        gates=(rf"(?i)(?:{PASSWORD}|secret|token|key(?:_base)?)(?:{_SEPARATOR}|>| is)|--(?:password|token|api-key) ",),
         finds=(
             "DB_PASSWORD=«swordfish»\nuser=ada&password=«p%26ss;w0rd!»&next=1",
             '{"password": "«correct horse»", "client_secret": "«{alnum:30}»", "pin": 4}',

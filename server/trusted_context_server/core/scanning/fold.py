@@ -21,6 +21,7 @@ _TABLE_END = 0x20000
 _FAR_LEAD = 0xF3
 """The first byte of the only characters that change and are not in the table."""
 _ASCII = bytes(range(128))
+_FOUR_BYTE_LEADS = bytes(range(0xF0, 0xF5))
 _FEW_BYTES = 64
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _INVISIBLE_PLANE = 0xE0000, 0xE1000
@@ -96,7 +97,7 @@ class Fold:
     def _lookup(self, chunk: bytes) -> NDArray[np.uint32]:
         points = _code_points(chunk)
         slots = self._slots.take(points, mode="clip")
-        if points.max() >= _TABLE_END:
+        if any(map(chunk.__contains__, _FOUR_BYTE_LEADS)) and points.max() >= _TABLE_END:
             far = points >= _TABLE_END
             slots[far] = _utf8_slots(points[far])
             slots[(points >= _INVISIBLE_PLANE[0]) & (points < _INVISIBLE_PLANE[1])] = 0xFFFFFFFF
