@@ -35,16 +35,22 @@ class _Substitution:
 
     def apply(self, chunk: bytes) -> bytes:
         pieces = self._pattern.split(chunk)
-        pieces[1::2] = map(self._decode, pieces[1::2])
-        return b"".join(pieces)
+        return b"".join(self._decoded(pieces)) if len(pieces) > 1 else chunk
 
     def unit_sizes(self, chunk: bytes) -> tuple[Sizes, Sizes]:
-        before, after = np.ones(len(chunk), np.intp), np.ones(len(chunk), np.intp)
-        for match in self._pattern.finditer(chunk):
-            start, end = match.span()
-            before[start:end] = after[start:end] = 0
-            before[start], after[start] = end - start, len(self._decode(match[0]))
-        return before, after
+        pieces = self._pattern.split(chunk)
+        sizes, decoded_sizes = (np.array(list(map(len, items))) for items in (pieces, self._decoded(pieces)))
+        # An escape is one unit, and each byte between two escapes is another.
+        units = sizes.copy()
+        units[1::2] = sizes[::2] = decoded_sizes[::2] = 1
+        return sizes.repeat(units), decoded_sizes.repeat(units)
+
+    def _decoded(self, pieces: list[bytes]) -> list[bytes]:
+        """Every second piece is an escape."""
+        escapes, decoded = pieces[1::2], pieces[:]
+        meanings = {escape: self._decode(escape) for escape in set(escapes)}
+        decoded[1::2] = map(meanings.__getitem__, escapes)
+        return decoded
 
 
 class _BlankRuns(_Substitution):
