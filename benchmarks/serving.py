@@ -1,21 +1,27 @@
 """What serving adds to a call, how many calls a server takes, and how it behaves when given too many."""
 
 import asyncio
+import random
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import AsyncExitStack
+from functools import partial
 from multiprocessing import get_context
 from statistics import median
 
 import grpc
 
+from benchmarks.bare_server import bare_server
 from benchmarks.corpus import reference_request
 from benchmarks.served import Served, connect, fresh_requests, serve
 from benchmarks.timing import report
 from trusted_context import Client
 from trusted_context_server import Compiler
 
+_ROUNDS = 210
+_BARE_MS = 12
+"""About as long as a compile. Waking a process that has slept this long is part of the cost."""
 _SECONDS = 5.0
 _WARM_UP_SECONDS = 1.0
 _CALLERS = 16
@@ -36,21 +42,28 @@ def since(started: float) -> float:
 def overhead(server: Served) -> None:
     """Both sides compile the same request, in turns. They share no cache, so it is new to each."""
     compiler = Compiler()
+    answer = compiler.compile(reference_request(_ROUNDS)).SerializeToString()
     local: list[float] = []
     remote: list[float] = []
-    with Client(server.address) as client:
-        sides: list[tuple[Compiler | Client, list[float]]] = [(compiler, local), (client, remote)]
-        for seed in range(210):
+    least: list[float] = []
+    with Client(server.address) as client, bare_server(answer, _BARE_MS / 1000) as call_bare:
+        for seed in range(_ROUNDS):
             request = reference_request(seed)
-            sides.reverse()
-            for side, taken in sides:
+            turns: list[tuple[Callable[[], object], list[float]]] = [
+                (partial(compiler.compile, request), local),
+                (partial(client.compile, request), remote),
+                (partial(call_bare, request.SerializeToString()), least),
+            ]
+            random.Random(seed).shuffle(turns)
+            for work, taken in turns:
                 started = time.perf_counter()
-                side.compile(request)
+                work()
                 taken.append(since(started))
-    del local[:10], remote[:10]
+    del local[:10], remote[:10], least[:10]
     extra = median(over - inside for over, inside in zip(remote, local, strict=True))
     report("reference request, in process and over gRPC", f"{median(local):.2f} ms, {median(remote):.2f} ms")
     report("  median difference", f"{extra:.2f} ms", "at most 1.5 ms")
+    report("  what a bare grpcio server adds, with the same bytes", f"{median(least) - _BARE_MS:.2f} ms")
 
 
 async def capacity(server: Served, requests: Iterator[bytes]) -> float:

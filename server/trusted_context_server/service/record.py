@@ -27,14 +27,12 @@ class Record:
 
     def count(self, response: CompileResponse) -> None:
         manifest = response.manifest
-        decisions: Counter[int] = Counter()
-        redactions = sum(manifest.task_redactions.values())
-        for entry in manifest.entries:
-            decisions[entry.decision] += 1
-            redactions += entry.redaction_count
+        entries = manifest.entries[:]
+        decisions = Counter([entry.decision for entry in entries])
+        redactions = sum(manifest.task_redactions.values()) + sum([entry.redaction_count for entry in entries])
         self.profile = manifest.profile
         self.counts = self.counts | {
-            "sources": len(manifest.entries),
+            "sources": len(entries),
             "tokens": response.token_count,
             "max_tokens": manifest.max_tokens,
             "redactions": redactions,
