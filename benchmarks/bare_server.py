@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
+from typing import Any
 
 import grpc
 
@@ -18,7 +19,7 @@ def _serve(answer: bytes, seconds: float, parent: Connection) -> None:
         return answer
 
     server = grpc.server(ThreadPoolExecutor(1))
-    handlers = {"Call": grpc.unary_unary_rpc_method_handler(handle)}
+    handlers: dict[str, Any] = {"Call": grpc.unary_unary_rpc_method_handler(handle)}
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("Bare", handlers)])
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
@@ -36,5 +37,6 @@ def bare_server(answer: bytes, seconds: float) -> Iterator[Callable[[bytes], byt
     process.start()
     theirs.close()
     with ours, grpc.insecure_channel(f"127.0.0.1:{ours.recv()}") as channel:
-        yield channel.unary_unary("/Bare/Call")
+        call: grpc.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary("/Bare/Call")
+        yield call
     process.join()

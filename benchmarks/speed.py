@@ -48,7 +48,7 @@ def against_presidio(compiler: Compiler) -> None:
         return cold(lambda request: [redact(source.content) for source in request.sources])
 
     rivals = scan(presidio_redactor(every_type=True)), scan(presidio_redactor())
-    ours, *theirs = medians(cold(compiler.compile), *rivals, rounds=5)
+    ours, *theirs = medians(cold(compiler.compile), *rivals, rounds=9)
     for label, presidio in zip(("all its pattern recognizers", "those for the same types"), theirs, strict=True):
         result = f"{_versus(ours, presidio)}: {presidio / ours:.0f} times as fast"
         report(f"cold against Presidio, {label}", result, "at least 200")
@@ -115,7 +115,7 @@ def growth(compiler: Compiler) -> None:
         return lambda _: partial(compiler.compile, conversation(next(_seeds), turns))
 
     base, more, larger, short, long = medians(
-        whole(), whole(count=1000), whole(size=20_480), talk(50), talk(500), rounds=9
+        whole(), whole(count=1000), whole(size=20_480), talk(50), talk(500), rounds=21
     )
     for what, ratio in (("sources", more / base), ("bytes", larger / base), ("messages", long / short)):
         report(f"ten times the {what}", f"{ratio:.1f} times the CPU", "at most 12")

@@ -1,6 +1,4 @@
-"""The cache of findings, and the other fast paths, change no result."""
-
-import random
+"""The cache of findings changes no result."""
 
 import pytest
 from hypothesis import given, settings
@@ -13,10 +11,6 @@ from tests.core.conversation.test_budget import dialogues
 from tests.requests import request, source
 from trusted_context import FailedPreconditionError
 from trusted_context_server import Compiler
-from trusted_context_server.core.boundaries import may_hold_tags, tag_escapes
-from trusted_context_server.core.model import never_stop
-from trusted_context_server.core.passage import Passage
-from trusted_context_server.core.sanitize import Sanitizer
 
 KEYS = st.sampled_from(["", "k" * 16])
 PAGE = "Mail ada@example.com about the parcel that left the depot on Tuesday morning."
@@ -86,25 +80,3 @@ def test_the_cache_is_bounded_and_holds_no_text():
     held = repr(vars(compiler._cache))
     assert 20 <= len(compiler._cache) <= 40 and "EMAIL" in held
     assert not any(word in held for word in ("example", "parcel", "acme", "kkkk"))
-
-
-@pytest.mark.parametrize("padding", ["", "\u200b" * 30_000, " " * 90_000, "Bearer " + "a1" * 45_000], ids=range(4))
-def test_reading_a_long_source_only_to_its_cap_changes_nothing(monkeypatch, padding):
-    pieces = [piece for piece in strategies.PIECES if "\U000e0041" not in piece]
-    filler = "".join(random.Random(0).choices(pieces, k=20_000))
-    message = request(source(content=f"Hello {filler[:300]} ada.byron{padding}@example.com {filler}"), max_tokens=400)
-    quick = Compiler().compile(message)
-    monkeypatch.setattr(Sanitizer, "beginning", lambda self, data, *_: self.content(Passage(data)))
-    assert quick == Compiler().compile(message)
-
-
-@given(
-    st.lists(
-        st.sampled_from(
-            [*"<<</|\\ \n\x00\u200bｓ＜sotru", "ource", "rusted-instructions", "<sys>>", "start_of_turn>", "im_end|>"]
-        )
-    )
-)
-def test_the_quick_look_for_tags_misses_none(pieces):
-    data = "".join(pieces).encode()
-    assert may_hold_tags(data) or not list(tag_escapes(data, never_stop))

@@ -110,7 +110,7 @@ def test_a_phrase_is_found_wherever_a_window_ends():
     screen = Screen(QuarantinePolicy())
     for size in range(8130, 8200):
         [alarms] = screen.inspect([b"." * size + OVERRIDE.encode()], never_stop)
-        assert alarms == [("override.en", size, size + 32)]
+        assert alarms == (("override.en", size, size + 32),)
 
 
 def test_a_mention_does_not_excuse_a_later_use(compiler):
@@ -173,7 +173,7 @@ def test_what_a_text_raises_does_not_depend_on_its_neighbours():
 @pytest.mark.parametrize("neighbour", [*range(31, 40), *range(65_490, 65_540, 7)])
 def test_base64_is_read_alike_wherever_its_text_falls_in_the_batch(neighbour):
     screen, encoded = Screen(QuarantinePolicy()), base64.b64encode(OVERRIDE.encode()).rstrip(b"=")
-    assert screen.inspect([b"." * neighbour, encoded], never_stop) == [[], [("hidden.base64", 0, len(encoded))]]
+    assert screen.inspect([b"." * neighbour, encoded], never_stop) == [(), (("hidden.base64", 0, len(encoded)),)]
 
 
 def test_window_scores_equal_plain_sums():

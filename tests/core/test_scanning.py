@@ -4,16 +4,19 @@ import json
 import random
 import re
 
+import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.core import strategies
 from trusted_context_server.core import estimate_weights
 from trusted_context_server.core.model import never_stop
 from trusted_context_server.core.scanning import fold_table
+from trusted_context_server.core.scanning.byte_class import ByteClass
 from trusted_context_server.core.scanning.escapes import unescaped, web_decoded
-from trusted_context_server.core.scanning.fold import SKELETON
-from trusted_context_server.core.scanning.scanner import Scanner
+from trusted_context_server.core.scanning.fold import PLAIN, SKELETON
+from trusted_context_server.core.scanning.scanner import Scanner, compile_pattern
 from trusted_context_server.core.scanning.view import View
 from trusted_context_server.core.tokens import Estimate
 
@@ -35,6 +38,31 @@ def test_the_scanner_finds_what_one_unbroken_search_finds(seed):
     assert found == [
         (n, *match.span()) for n, text in enumerate(patterns) for match in re.finditer(text.encode(), data)
     ]
+
+
+@pytest.mark.parametrize("patterns", [[r"\bab+c\b", r"x[0-9]{2,}", "c*"], ["b", "x(?P<value>1+)"]])
+@given(text=st.text("abcx12 ", max_size=40))
+def test_the_scanner_finds_the_same_in_a_short_text(patterns, text):
+    found = [hit[:3] for hit in Scanner(patterns).hits(text.encode(), never_stop) or ()]
+    matches = ((n, match) for n, pattern in enumerate(patterns) for match in re.finditer(pattern, text))
+    assert found == [(n, *match.span(match.lastindex or 0)) for n, match in matches if match[0]]
+
+
+def test_the_class_of_changed_characters_is_exactly_what_the_fold_changes():
+    chars = [chr(point) for point in (*range(0xD800), *range(0xE000, 0x20100), *range(0xDFFF0, 0xE1010))]
+    found = {match[0].decode() for match in compile_pattern(PLAIN.changed).finditer("".join(chars).encode())}
+    assert found == {char for char in chars if PLAIN.apply(char.encode()) != char.encode()}
+
+
+@given(st.sets(st.integers(0, 255)) | st.just(range(256)))
+def test_a_byte_class_holds_its_members_and_no_others(members):
+    assert ByteClass(members).mask(np.arange(256, dtype=np.uint8)).tolist() == [byte in members for byte in range(256)]
+
+
+@given(st.lists(strategies.texts | st.just("Many words. " * 900), max_size=6))
+def test_texts_cost_the_same_together_as_one_by_one(texts):
+    estimate, encoded = Estimate(), [text.encode() for text in texts]
+    assert estimate.cost_of_each(encoded, never_stop) == [estimate.cost(data, never_stop) for data in encoded]
 
 
 @given(strategies.texts)

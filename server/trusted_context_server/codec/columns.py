@@ -5,7 +5,7 @@ in which `sources` is one message and each of its fields is repeated. That also 
 generated class would decode it first.
 """
 
-from typing import Any
+from typing import Any, cast
 
 from google.protobuf import descriptor_pool, message_factory
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
@@ -17,6 +17,7 @@ from trusted_context.v1.compiler_pb2 import CompileRequest, ContextSource
 from trusted_context_server.core.model import Check, paced
 
 _FIELDS = ContextSource.DESCRIPTOR.fields_by_name
+_READ_AS = {"content": Field.TYPE_BYTES, "trust": Field.TYPE_INT32}
 
 
 def _merging_request() -> Any:
@@ -24,11 +25,13 @@ def _merging_request() -> Any:
     columns = file.message_type.add(name="Columns")
     for name, field in _FIELDS.items():
         column = columns.field.add(name=name, number=field.number, label=Field.LABEL_REPEATED)
-        column.type = Field.TYPE_BYTES if name == "content" else Field.TYPE_INT32 if field.enum_type else field.type
+        column.type = _READ_AS.get(name, cast("Field.Type.ValueType", field.type))
         if field.message_type:
             column.type_name = f".{field.message_type.full_name}"
     request = file.message_type.add(name="Request")
-    request.field.add(name="sources", number=CompileRequest.SOURCES_FIELD_NUMBER, type=Field.TYPE_MESSAGE, type_name=".Columns")
+    request.field.add(
+        name="sources", number=CompileRequest.SOURCES_FIELD_NUMBER, type=Field.TYPE_MESSAGE, type_name=".Columns"
+    )
     pool = descriptor_pool.DescriptorPool()
     pool.AddSerializedFile(TIMESTAMP_FILE.serialized_pb)
     pool.Add(file)
@@ -62,7 +65,7 @@ class Columns:
             if not column and name != "content":
                 return [None if field.has_presence else field.default_value] * len(self.rows)
         if field.has_presence:
-            return [getattr(row, name) if row.HasField(name) else None for row in self.rows]  # type: ignore[arg-type]
+            return [getattr(row, name) if row.HasField(name) else None for row in self.rows]
         return [self._content(row) if name == "content" else getattr(row, name) for row in self.rows]
 
     def _content(self, row: ContextSource) -> bytes:

@@ -60,7 +60,9 @@ class _Reader:
                 self.refuse_unknown(row, "", index)
         priorities = self._required(columns["priority"], "priority", "is required; 0 to 100", 0)
         retrieved = self._required(columns["retrieved_at"], "retrieved_at", "is required", Timestamp())
-        trusts = [_TRUSTS.get(number) or self.trust(number, "trust", index) for index, number in enumerate(columns["trust"])]
+        trusts = [
+            _TRUSTS.get(number) or self.trust(number, "trust", index) for index, number in enumerate(columns["trust"])
+        ]
         sources = map(
             Source,
             columns["id"],

@@ -24,7 +24,7 @@ _SHORTEST_DUPLICATE = 200
 _FEWEST_BYTES_A_TOKEN, _WRAPPER_BYTES = 3, 64
 _BATCH = 100
 _BLANK = Ruling(Decision.DROPPED, Reason.BLANK, "Its content is blank.")
-_SOURCE_CAP, _BUDGET = Reason.SOURCE_CAP, Reason.BUDGET
+_SOURCE_CAP, _BUDGET = Reason.SOURCE_CAP, Reason.BUDGET  # An enum is slow to give a member.
 _LIMITS = {
     Reason.SOURCE_CAP: "the cap for one source is {} tokens",
     Reason.TRUST_SHARE: "its trust level's share had {} tokens left",

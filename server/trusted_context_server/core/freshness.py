@@ -10,11 +10,11 @@ from trusted_context_server.core.policy import Profile
 
 def find_stale(sources: Sequence[Source], profile: Profile, now: int, check: Check) -> dict[str, Ruling]:
     rulings = {}
-    ages = (settings.max_age for settings in (profile, *profile.kinds.values()))
+    ages = [profile.max_age, *(kind.max_age for kind in profile.kinds.values())]
     shortest_age = min((age for age in ages if age is not None), default=math.inf)
     for source in paced(sources, check):
         if 0 <= now - source.retrieved_at <= shortest_age and source.valid_from is source.valid_until is None:
-            continue
+            continue  # Fresh whatever its kind, as most are.
         if fault := _fault(source, profile, now):
             rulings[source.id] = Ruling(Decision.STALE, *fault)
     return rulings

@@ -69,7 +69,9 @@ class Memo:
         if (cache := self.cache) is None:
             return list(find(list(texts)))
         prefix, hashes = self.scope + purpose, self.hasher.remembered_each(texts)
-        keys = [prefix + digest if len(text) >= SHORTEST_TEXT else None for text, digest in zip(texts, hashes, strict=True)]
+        keys = [
+            prefix + digest if len(text) >= SHORTEST_TEXT else None for text, digest in zip(texts, hashes, strict=True)
+        ]
         known: list[Any] = [key and cache.get(key) for key in keys]
         unseen = [number for number, items in enumerate(known) if items is None]
         for number, items in zip(unseen, find([texts[number] for number in unseen]), strict=True):

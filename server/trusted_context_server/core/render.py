@@ -69,7 +69,9 @@ class Wrappers:
         return self._kinds[name]
 
     def _are_plain(self, names: list[str]) -> bool:
-        return bool(_PLAIN_NAME.fullmatch("".join(names))) and self._sanitizer.redactor.clears(list(map(str.encode, names)))
+        return bool(_PLAIN_NAME.fullmatch("".join(names))) and self._sanitizer.redactor.clears(
+            list(map(str.encode, names))
+        )
 
     @cached_property
     def _taken(self) -> set[bytes]:

@@ -74,6 +74,7 @@ class Sanitizer:
         return passage.edited(tag_character_removals(passage.data, self.check), self.check)
 
     def redacted(self, passage: Passage, *, keep_json: bool = False) -> Passage:
+        """Only the first findings are gathered, since a large text can hold a million."""
         key = self.memo.key("json" if keep_json else "text", passage.data)
         if (known := self.memo.get(key)) is not None:
             return self._replaced(passage, known) if known else passage
@@ -102,13 +103,13 @@ class Sanitizer:
         return parts
 
     def _replacements(self, data: bytes, keep_json: bool) -> Iterator[Replacement]:
+        self.check()
         findings = self.redactor.find(data, self.check)
         if findings is None:
             return iter(())
         return confined(data, findings, self.max_json_depth, self.check) if keep_json else unconfined(findings)
 
     def _replacements_of_each(self, texts: list[bytes]) -> list[tuple[Replacement, ...]]:
-        self.check()
         return [tuple(self._replacements(data, keep_json=True)) for data in texts]
 
     def _replaced(self, passage: Passage, replacements: Iterable[Replacement]) -> Passage:

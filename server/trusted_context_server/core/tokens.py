@@ -8,7 +8,6 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from operator import getitem
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +16,6 @@ from trusted_context_server.core import estimate_weights
 from trusted_context_server.core.model import Check
 from trusted_context_server.core.text import CHUNK, chunks
 
-_FEW_TEXTS, _FEW_BYTES = 4, 64
-"""Up to these, starting numpy costs more than it saves."""
 _STEP = 1 << 13
 """numpy widens each index to eight bytes. This many of them stay in the processor's cache."""
 
@@ -73,8 +70,9 @@ class Estimate(Tokenizer):
     def __init__(self) -> None:
         classes = np.frombuffer(estimate_weights.CLASS_OF, np.uint8)
         by_bytes = np.array(estimate_weights.WEIGHTS, "<u2")[np.ix_(classes, classes)]
-        self._by_pair = by_bytes.T.ravel()  # Indexed by two bytes read as one little-endian number.
-        self.vocabulary_digest = hashlib.sha256(b"%d" % self.scale + self._by_pair.tobytes()).hexdigest()
+        by_pair = by_bytes.T.ravel()  # Indexed by two bytes read as one little-endian number.
+        self.vocabulary_digest = hashlib.sha256(b"%d" % self.scale + by_pair.tobytes()).hexdigest()
+        self._by_pair = by_pair.astype(np.uint32)
 
     def costs(self, data: bytes, check: Check) -> Iterator[int]:
         for start in range(0, len(data), CHUNK):
@@ -85,7 +83,7 @@ class Estimate(Tokenizer):
         return self._sum(b"\n", data) if len(data) <= CHUNK else super().cost(data, check, limit)
 
     def cost_of_each(self, texts: Sequence[bytes], check: Check) -> list[int]:
-        if len(texts) < _FEW_TEXTS:
+        if len(texts) <= 1:
             return super().cost_of_each(texts, check)
         check()
         # A line feed follows each text, as the byte before the next. Its own weight is taken off again.
@@ -95,12 +93,9 @@ class Estimate(Tokenizer):
         return costs
 
     def _sum(self, before: bytes, chunk: bytes) -> int:
-        if len(chunk) > _FEW_BYTES:
-            return int(np.add.reduce(self._weights(before + chunk), None, np.uint32))
-        classes = (before + chunk).translate(estimate_weights.CLASS_OF)
-        return sum(map(getitem, map(estimate_weights.WEIGHTS.__getitem__, classes), classes[1:]))
+        return int(np.add.reduce(self._weights(before + chunk), None, np.uint32))
 
-    def _weights(self, data: bytes) -> NDArray[np.uint16]:
+    def _weights(self, data: bytes) -> NDArray[np.uint32]:
         """Of each byte but the first."""
         pairs = np.ndarray(len(data) - 1, "<u2", data, 0, (1,))
         if len(pairs) <= _STEP:

@@ -22,13 +22,13 @@ def find_matches(
     """The matches of each screened source that has any."""
     levels = {Trust[level.upper()] for level in policy.trust_levels}
     screened = [source for source in sources if source.trust in levels]
-    names = [*{source.id: None for source in screened} | {source.kind: None for source in screened}]
-    labels = list(map(str.encode, names))
-    by_name = {} if screen.clears(labels, check) else dict(zip(names, alarms_of(labels, screen, memo, check), strict=True))
+    names = screen.doubtful([source.id for source in screened] + sorted({source.kind for source in screened}), check)
+    alarms = alarms_of([*map(str.encode, names), *[source.content for source in screened]], screen, memo, check)
+    by_name = dict(zip(names, alarms[: len(names)], strict=True))
     found = {}
-    for source, alarms in zip(screened, alarms_of([source.content for source in screened], screen, memo, check), strict=True):
+    for source, in_content in zip(screened, alarms[len(names) :], strict=True):
         risky = source.risk_score is not None and source.risk_score >= policy.risk_threshold
-        raised = alarms, by_name.get(source.id, ()), by_name.get(source.kind, ())
+        raised = in_content, by_name.get(source.id, ()), by_name.get(source.kind, ())
         if risky or any(raised):
             by_field = zip(_FIELDS, raised, strict=True)
             matches = [RuleMatch(rule_id, field, *span) for field, own in by_field for rule_id, *span in own]

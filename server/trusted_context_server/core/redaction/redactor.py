@@ -32,7 +32,8 @@ class Redactor:
         built_in = [*DETECTORS, *([regional_detector(policy.phone_regions)] if policy.phone_regions else [])]
         own = [Detector("own", item.type, PLAIN.pattern(item.pattern)) for item in policy.patterns]
         detectors = [detector for detector in built_in if policy.types[detector.type]] + own
-        self._detectors = [_TO_FOLD, *detectors]
+        self._detectors = [*detectors, _TO_FOLD]
+        self._to_fold = len(detectors)
         self._has_own = bool(own)
         self._scanner = shared_scanner(
             tuple(item.pattern for item in self._detectors), tuple(item.gates for item in self._detectors)
@@ -46,12 +47,12 @@ class Redactor:
         self.rule_set = [libraries, *((item.id, item.type, item.pattern, item.gates[1:]) for item in detectors)]
 
     def find(self, data: bytes, check: Check) -> Iterator[Finding] | None:
-        """In order, and lazily, since a large text can hold a million. None is a quick way to say there are none."""
+        """In order; lazily in a large text, which can hold a million. None is a quick way to say there are none."""
         literal = unescaped(View(data), check)
         decoded = web_decoded(literal, check)
         found = self._find_in(decoded, check)
         # In `password=a%26b` the escape is part of the secret; decoded, it would end it.
-        if decoded is not literal and (undecoded := self._find_in(literal, check, only=SECRET)):
+        if decoded is not literal and (undecoded := self._find_in(literal, check, only_type=SECRET)):
             found = heapq.merge(found or (), undecoded)
         return found and _merged(found)
 
@@ -61,22 +62,22 @@ class Redactor:
             return all(map(self._scanner.is_shut, literals))
         return self._scanner.is_shut(b"\n".join(literals))
 
-    def _find_in(self, view: View, check: Check, only: str = "") -> Iterator[Finding] | None:
+    def _find_in(self, view: View, check: Check, only_type: str = "") -> Iterator[Finding] | None:
         candidates = self._scanner.candidates(view.data) if len(view.data) <= WINDOW else None
-        if candidates is None or 0 in candidates:
+        if candidates is None or self._to_fold in candidates:
             view, candidates = view.through(PLAIN, check), None
         hits = self._scanner.hits(view.data, check, candidates=candidates)
         if hits is None:
             return None
-        values = self._values(view.data, hits, only, check)
+        values = self._values(view.data, hits, only_type, check)
         ordered = _in_order(values) if len(view.data) > WINDOW else iter(sorted(values))
         return ((*view.origin(start, end), type_) for start, end, type_ in ordered) if view.rewritten else ordered
 
-    def _values(self, data: bytes, hits: Iterator[Hit], only: str, check: Check) -> Iterator[Finding]:
+    def _values(self, data: bytes, hits: Iterator[Hit], only_type: str, check: Check) -> Iterator[Finding]:
         covered: dict[int, int] = {}
         for index, first, last, cut_short in hits:
             detector = self._detectors[index]
-            if last <= covered.get(index, 0) or (only and detector.type != only):
+            if last <= covered.get(index, 0) or (only_type and detector.type != only_type):
                 continue
             for start, end in detector.confirm(Candidate(data, first, last)):
                 if cut_short and detector.type == SECRET and end == last:

@@ -19,7 +19,7 @@ _FILL = 0xFF
 """No byte of UTF-8. It pads each character's replacement to four bytes."""
 _TABLE_END = 0x20000
 _FAR_LEAD = 0xF3
-"""The first byte of the only characters that change and are not in the table."""
+"""The first byte of the invisible plane, which changes and is not in the table."""
 _ASCII = bytes(range(128))
 _FOUR_BYTE_LEADS = bytes(range(0xF0, 0xF5))
 _FEW_BYTES = 64

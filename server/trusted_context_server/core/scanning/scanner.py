@@ -106,7 +106,7 @@ class Scanner:
         return gates and self._behind(gates, window, data)
 
     def is_shut(self, data: bytes) -> bool:
-        """No first gate matches, so no pattern can in any part of it."""
+        """A quick way to learn that no pattern matches: no first gate does."""
         return len(data) <= WINDOW and not self._outer.matching(data)
 
     def hits(
