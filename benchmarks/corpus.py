@@ -4,7 +4,7 @@ import importlib.metadata
 import json
 import random
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import cache
 from itertools import cycle, islice
@@ -14,6 +14,7 @@ from pydoc_data.topics import topics
 from trusted_context import CompileRequest, Source, build_request
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
+_AS_LETTERS = str.maketrans("0123456789", "bcdfghjklm")
 _VALUES = ("Write to ada.byron@example.com.", "Charged to 4111 1111 1111 1111.", "Call +44 20 7946 0958.")
 
 
@@ -64,6 +65,11 @@ def _kinds() -> dict[str, bytes]:
     return {make.__name__[1:]: make().encode() for make in (_prose, _docs, _code, _json, _chat, _languages)}
 
 
+def spelled(number: int) -> str:
+    """In letters. In digits, a large seed or count would put a number for the detectors to look at in every text."""
+    return str(number).translate(_AS_LETTERS)
+
+
 def texts(size: int, seed: int) -> Iterator[tuple[str, str]]:
     """Endless (kind, text) pairs of about this many bytes, all different, with a value to redact in every fifth."""
     generator = random.Random(seed)
@@ -74,10 +80,34 @@ def texts(size: int, seed: int) -> Iterator[tuple[str, str]]:
         if number % 5 == 0:
             middle = text.find(" ", len(text) // 2)
             text = f"{text[:middle]} {generator.choice(_VALUES)}{text[middle:]}"
-        yield kind, f"Part {seed}-{number}. {text}"
+        yield kind, f"Part {spelled(seed)}-{spelled(number)}. {text}"
 
 
-def reference_request(seed: int, count: int = 100, size: int = 2048, max_tokens: int | None = None) -> CompileRequest:
+def orders(size: int, seed: int) -> Iterator[tuple[str, str]]:
+    """Made-up tool results that give the detectors far more to do: ids, dates and an address every few lines."""
+    draw = random.Random(seed).randrange
+
+    def order() -> dict[str, object]:
+        items = [{"item_id": str(draw(10**9, 10**10)), "price": draw(10**4) / 100} for _ in range(3)]
+        placed = f"2025-{draw(1, 13):02}-{draw(1, 29):02}"
+        return {
+            "order_id": f"W{draw(10**7)}",
+            "placed": placed,
+            "contact": f"user{draw(999)}@example.com",
+            "items": items,
+        }
+
+    while True:
+        yield "orders", json.dumps([order() for _ in range(size // 225)])
+
+
+def reference_request(
+    seed: int,
+    count: int = 100,
+    size: int = 2048,
+    max_tokens: int | None = None,
+    contents: Callable[[int, int], Iterator[tuple[str, str]]] = texts,
+) -> CompileRequest:
     """Half of the sources are untrusted. Each seed gives content that no other seed does."""
     generator = random.Random(seed)
     sources = [
@@ -89,7 +119,7 @@ def reference_request(seed: int, count: int = 100, size: int = 2048, max_tokens:
             priority=generator.randrange(101),
             retrieved_at=NOW,
         )
-        for number, (kind, text) in enumerate(islice(texts(size, seed), count))
+        for number, (kind, text) in enumerate(islice(contents(size, seed), count))
     ]
     return build_request(
         system_instructions="You are a support agent. Answer from the sources, and cite their ids.",

@@ -15,7 +15,7 @@ from tempfile import NamedTemporaryFile
 
 import grpc
 
-from benchmarks.corpus import reference_request
+from benchmarks.corpus import reference_request, spelled
 from trusted_context.client import SERVICE
 
 MIB = 1 << 20
@@ -75,7 +75,7 @@ def fresh_requests(sources: int = 100, size: int = 2048) -> Iterator[bytes]:
     seeds = range(_FIRST_SEED, _FIRST_SEED + _ORIGINALS)
     originals = {seed: reference_request(seed, sources, size).SerializeToString() for seed in seeds}
     return (
-        body.replace(b"Part %d-" % seed, b"Part %d-" % (seed + turn * _ORIGINALS))
+        body.replace(f"Part {spelled(seed)}-".encode(), f"Part {spelled(seed + turn * _ORIGINALS)}-".encode())
         for turn in count()
         for seed, body in originals.items()
     )

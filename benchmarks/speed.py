@@ -6,11 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count, islice
 from pathlib import Path
+from typing import Any
 
 import re2
 
 from benchmarks import baseline
-from benchmarks.corpus import NOW, reference_request
+from benchmarks.corpus import NOW, orders, reference_request
 from benchmarks.dialogue import spell, support_turns, tool
 from benchmarks.timing import Trial, medians, report
 from trusted_context import CompileRequest, build_conversation, build_request
@@ -20,7 +21,7 @@ _ROUNDS = 100
 _seeds = count()
 
 
-def cold(run: Callable[[CompileRequest], object], **shape: int) -> Trial:
+def cold(run: Callable[[CompileRequest], object], **shape: Any) -> Trial:
     """On content that the process has not seen."""
     return lambda _: partial(run, reference_request(next(_seeds), **shape))
 
@@ -31,11 +32,13 @@ def _versus(ours: float, theirs: float) -> str:
 
 def against_baseline(compiler: Compiler) -> None:
     """It comes first, so that its early rounds show the scanners before their automata are built."""
-    for label, rounds, shape in (
+    cases: list[tuple[str, int, dict[str, Any]]] = [
         ("in the first 20 calls of a process", 17, {}),
         ("after those", _ROUNDS, {}),
         ("with a budget that holds every source", 30, {"max_tokens": 200_000}),
-    ):
+        ("on JSON full of ids, dates and addresses", 30, {"contents": orders}),
+    ]
+    for label, rounds, shape in cases:
         ours, plain = medians(cold(compiler.compile, **shape), cold(baseline.compile_plainly, **shape), rounds=rounds)
         result = f"{_versus(ours, plain)}: {plain / ours:.1f} times as fast"
         report(f"cold against the baseline, {label}", result, "at least 3")

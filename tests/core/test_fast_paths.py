@@ -15,6 +15,7 @@ from trusted_context_server.core.cutting import points
 from trusted_context_server.core.model import never_stop, paced
 from trusted_context_server.core.passage import Passage
 from trusted_context_server.core.redaction.catalog import DETECTORS
+from trusted_context_server.core.redaction.surroundings import Cue
 from trusted_context_server.core.sanitize import Sanitizer
 from trusted_context_server.core.scanning.scanner import compile_pattern
 
@@ -72,6 +73,19 @@ def test_the_gate_of_assignments_opens_for_every_name_and_separator():
     joints = ("=", '"] : ', ":=", " => ", ">", " is ", " is: ", " ", "は", "**: ")
     matching = [text for name in names for joint in joints if pattern.search(text := f"{name}{joint}x".encode())]
     assert len(matching) > 60 and all(map(gate.search, matching))
+
+
+CUED = ("Phone", "tel", "hotel", "call me at", " (office)", " is my mobile", "電話", "までお電話", "name,phone\n", "id")
+NUMBERS = ("415-555-0163", "(030) 901 - 820 - 11 extension 123456", "+999 1234 5678", "8286453562")
+
+
+@given(st.lists(st.sampled_from([*CUED, *NUMBERS, *NUMBERS, *" ,:(\n", "x" * 90, " " * 27]), max_size=12))
+def test_the_quick_look_for_a_cue_misses_none(pieces):
+    message = request(source(content="".join(pieces)))
+    quick = UNCACHED.compile(message)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Cue, "may_mark", lambda *_: True)
+        assert quick == UNCACHED.compile(message)
 
 
 def test_one_id_that_needs_redacting_is_found_among_plain_ones(with_policy):

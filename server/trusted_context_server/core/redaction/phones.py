@@ -49,6 +49,8 @@ _DATE_OR_TIME = (
 _GROUP = rb"(?:\d{1,17}|\(\+?\d{1,6}\))"
 _NUMBER = re.compile(rb"\+? ?%s(?:(?: ?[/-] ?|\.| (?!%s)|(?<=\))|(?=\())%s){0,8}" % (_GROUP, _DATE_OR_TIME, _GROUP))
 _EXTENSION = re.compile(rb"(?i),? ?(?:x|ext\.?|extension) ?\d{1,6}(?!\d)")
+_LONGEST_NUMBER = 96
+"""In bytes: 17 digits in nine groups with brackets and spaced dashes, and an extension, take fewer."""
 _NOT_A_PHONE = re.compile(
     rb"(?:19|20)\d\d[./-][01]?\d[./-][0-3]?\d(?![./-]?\d).*|[0-3]?\d[./-][0-3]?\d[./-](?:19|20)\d\d(?!\d).*"  # dates
     rb"|(?:19|20)\d\d ?- ?(?:19|20)\d\d|\d+\.\d{1,2}|\d{1,3}(?:\.\d{1,3}){3}"  # years, prices, versions
@@ -170,6 +172,8 @@ def _cue_is_for_another_word(number: Candidate) -> bool:
 
 
 def _cued(candidate: Candidate) -> Iterator[Span]:
+    if not _CUE.may_mark(candidate, _LONGEST_NUMBER):
+        return  # As for most ids and dates.
     data = candidate.data
     if ord("+") in candidate.text[:2] and any(_international(candidate)):
         return  # Its plan tells better where it ends. One that fits no plan may be mistyped, and the cue settles it.

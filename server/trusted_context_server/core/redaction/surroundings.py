@@ -1,12 +1,14 @@
 """What the text around a number says about it."""
 
 import re
+from functools import cached_property
 
 from trusted_context_server.core.redaction.detector import Candidate
 from trusted_context_server.core.scanning.fold import PLAIN
-from trusted_context_server.core.scanning.scanner import compile_pattern, first_line
+from trusted_context_server.core.scanning.scanner import PatternSet, compile_pattern, first_line
 
-_LOOK_BACK = 96
+_LOOK_BACK, _LOOK_AHEAD = 96, 32
+_DELIMITERS = b",;|\t"
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _LONGEST_ROW = 1024
 WORD_START = r"(?:^|[^a-z])"
@@ -87,6 +89,18 @@ class Cue:
     def is_in(self, text: bytes) -> bool:
         return bool(self._anywhere.search(text))
 
+    def may_mark(self, run: Candidate, longest: int) -> bool:
+        """A quick no, for any number of at most `longest` bytes that begins where this run does."""
+        around = run.data[max(0, run.start - _LOOK_BACK) : run.start + longest + _LOOK_AHEAD]
+        if _mark_before(run) in _DELIMITERS + b"\n":
+            around += b"\n" + first_line(run.data)
+        return bool(self._fragments.matching(around))
+
+    @cached_property
+    def _fragments(self) -> PatternSet:
+        """Every cue, even inside another word."""
+        return PatternSet([self.gates[1].replace(WORD_START, "(?:)").replace(WORD_END, "(?:)")])
+
     def marks(self, candidate: Candidate) -> bool:
         before = candidate.before(_LOOK_BACK)
         before = before[before.translate(_DIGITS_AS_ZERO).rfind(ord("0")) + 1 :]  # A cue reaches past no other number.
@@ -95,19 +109,23 @@ class Cue:
         for word in self._anywhere.finditer(before):
             if _GAP.fullmatch(before[word.end() :].decode(errors="ignore")):
                 return True
-        if self._after.match(candidate.after(32)):
+        if self._after.match(candidate.after(_LOOK_AHEAD)):
             return True
         heading = _column_heading(candidate)
         return bool(heading and self._anywhere.search(heading))
 
 
+def _mark_before(candidate: Candidate) -> bytes:
+    return candidate.before(4).rstrip(b' "')[-1:]
+
+
 def _column_heading(candidate: Candidate) -> bytes | None:
     """For a cell of a CSV, TSV or Markdown table whose first line names the columns."""
     data = candidate.data
-    delimiter = candidate.before(4).rstrip(b' "')[-1:]
+    delimiter = _mark_before(candidate)
     if delimiter == b"\n":
         delimiter = candidate.after(4).lstrip(b' "')[:1]
-    if not delimiter or delimiter not in b",;|\t":
+    if not delimiter or delimiter not in _DELIMITERS:
         return None
     row_start = data.rfind(b"\n", max(0, candidate.start - _LONGEST_ROW), candidate.start)
     if row_start < 0:

@@ -52,7 +52,7 @@ def first_line(data: bytes) -> bytes:
     return data[:512].partition(b"\n")[0]
 
 
-class _PatternSet:
+class PatternSet:
     """Says in one pass which of its patterns match."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
@@ -85,8 +85,8 @@ class Scanner:
         self._groups = [pattern.groupindex.get(b"value", 0) for pattern in self._patterns]
         self._grouped = {index for index, group in enumerate(self._groups) if group}
         ways_in = [own or (pattern,) for pattern, own in zip_longest(patterns, gates)]
-        self._outer = _PatternSet(first for first, *_ in ways_in)
-        self._inner = _PatternSet(gate for _, *others in ways_in for gate in others)
+        self._outer = PatternSet(first for first, *_ in ways_in)
+        self._inner = PatternSet(gate for _, *others in ways_in for gate in others)
         # By first gate: the patterns that need no other, and those that do, each under one of its others.
         self._opens: defaultdict[int, list[int]] = defaultdict(list)
         self._opens_with: defaultdict[tuple[int, int], list[tuple[int, frozenset[int]]]] = defaultdict(list)
