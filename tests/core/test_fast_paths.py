@@ -84,8 +84,26 @@ def test_the_quick_look_for_a_cue_misses_none(pieces):
     message = request(source(content="".join(pieces)))
     quick = UNCACHED.compile(message)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Cue, "may_mark", lambda *_: True)
+        patch.setattr(Cue, "_may_mark_in", lambda *_: True)
         assert quick == UNCACHED.compile(message)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(030) 901 - 820 - 11 extension 123456 (office)",
+        "Phone" + "号" * 28 + ": 415-555-0163",
+        "name,phone\n" + "Ada,none\n" * 40 + "Bob,415 555 0163",
+    ],
+    ids=["after a long number", "far before", "in a distant heading"],
+)
+def test_the_quick_look_for_a_cue_reaches_as_far_as_a_cue_does(text):
+    assert "[PHONE]" in UNCACHED.compile(request(source(content=text))).context
+
+
+def test_a_space_that_belongs_to_a_grapheme_ends_no_word():
+    text = ("word " * 10 + "ab\u0600 cdefghijkl").encode()
+    assert text[: points.clean_end(text, 0, 58, never_stop)].endswith(b"word")
 
 
 def test_one_id_that_needs_redacting_is_found_among_plain_ones(with_policy):

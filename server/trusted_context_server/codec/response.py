@@ -3,7 +3,7 @@
 from typing import Any
 
 from trusted_context.v1 import compiler_pb2 as pb
-from trusted_context_server.core.model import Check, Entry, MessageEntry, Result, paced
+from trusted_context_server.core.model import Check, Entry, MessageEntry, Result
 from trusted_context_server.core.version import VERSION
 
 
@@ -39,10 +39,12 @@ def encode_response(result: Result, check: Check) -> pb.CompileResponse:
     if result.placeholders:
         response.placeholders.update(result.placeholders)
     add = response.manifest.entries.add
-    for entry in paced(manifest.entries, check):
+    for entry in manifest.entries:
+        check()
         _fill_source(add(), entry)
     messages = response.manifest.messages
-    for message in paced(manifest.messages, check):
+    for message in manifest.messages:
+        check()
         _fill_message(messages.add(), message)
     return response
 

@@ -167,7 +167,8 @@ class _Run:
         return self._total - self.allocation.spent
 
     def _allowance(self, source: Source) -> tuple[int, Reason]:
-        cap, left = self._caps[source.kind], self._total - self.allocation.spent
+        """The least of its limits. Of equal ones, the reason that comes first in the enum is given."""
+        cap, left = self._caps[source.kind], self._left()
         least = (cap, _SOURCE_CAP) if cap <= left else (left, _BUDGET)
         if source.trust in self._shares:
             return min(least, (max(0, self._shares[source.trust]) * self._scale, Reason.TRUST_SHARE))

@@ -42,7 +42,7 @@ class Ledger:
             # Another tenant's content leaves no trace, not even its size.
             digest, size = ("", 0) if ruling.decision is denied else (hashes[source.id], len(source.content))
             if place := placements.get(source.id):
-                _, (_, shown, kind), body, tokens = place
+                body, shown, kind, tokens = place.body, place.wrapper.id, place.wrapper.kind, place.tokens
                 if body.placeholders or shown.placeholders or kind.placeholders:
                     check()
                     redactions = redaction_counts(body, shown, kind)

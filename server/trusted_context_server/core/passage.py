@@ -2,14 +2,13 @@
 
 from array import array
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from operator import attrgetter
 from typing import NamedTuple
 
 from trusted_context_server.core.model import Check
 
 _STEP = 1 << 14
-_TYPE = attrgetter("type")
 
 
 class Placeholder(NamedTuple):
@@ -69,7 +68,6 @@ def redaction_counts(*passages: Passage) -> dict[str, int]:
     counts: dict[str, int] = {}
     for passage in passages:
         if passage.placeholders:
-            types = list(map(_TYPE, passage.placeholders))
-            for type_ in dict.fromkeys(types):
-                counts[type_] = counts.get(type_, 0) + types.count(type_)
+            for placeholder, count in Counter(passage.placeholders).items():
+                counts[placeholder.type] = counts.get(placeholder.type, 0) + count
     return counts

@@ -74,7 +74,7 @@ class Sanitizer:
         return passage.edited(tag_character_removals(passage.data, self.check), self.check)
 
     def redacted(self, passage: Passage, *, keep_json: bool = False) -> Passage:
-        """Only the first findings are gathered, since a large text can hold a million."""
+        """A large text can hold a million values. Past what the cache would take, they are read lazily."""
         key = self.memo.key("json" if keep_json else "text", passage.data)
         if (known := self.memo.get(key)) is not None:
             return self._replaced(passage, known) if known else passage

@@ -81,5 +81,8 @@ def _boundaries(text: str, *, opens_inside: bool) -> set[int]:
 
 
 def _is_after_plain_word(text: str, end: int) -> bool:
-    """Such an ending is sure to be among the boundaries, which take long to find."""
+    """Such an ending is sure to be among the boundaries, which take long to find.
+
+    The character before it begins at one too, so it is not the window's first, which may be misread.
+    """
     return end > 1 and text[end - 2 : end + 1].isascii() and text[end - 1] != "]"

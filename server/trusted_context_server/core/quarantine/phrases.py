@@ -25,7 +25,7 @@ class PhraseFinder:
         self._patterns = [rule.pattern for rule in rules]
 
     def may_match(self, data: bytes, check: Check) -> bool:
-        return any(self._triggers.hits(b" " + data, check, first_only=True) or ())
+        return any(self._triggers.hits(data, check, first_only=True) or ())
 
     def find(self, data: bytes, check: Check) -> tuple[list[Alarm], list[Span]]:
         """The first use of each rule, and the mentions met on the way."""
@@ -34,7 +34,7 @@ class PhraseFinder:
         for window in range(0, len(data), _WINDOW):
             stop = window + _WINDOW + _LONGEST_PHRASE
             check()
-            for index, key, _, _ in self._triggers.hits(b" " + data[window:stop], check, first_only=True) or ():
+            for index, key, _, _ in self._triggers.hits(data[window:stop], check, first_only=True) or ():
                 if index in uses:
                     continue
                 rule, pattern = self._rules[index], _compiled(self._patterns[index])

@@ -36,7 +36,7 @@ _NOTATION = str.maketrans(
         "⟧": ")",
     }
 )
-_KEY_STARTS = dict.fromkeys(("en", "es", "pt", "fr", "it", "de", "tr", "vi", "send"), "[^a-z0-9]")
+_KEY_STARTS = dict.fromkeys(("en", "es", "pt", "fr", "it", "de", "tr", "vi", "send"), r"(?:\b|_)")
 _KEY = re.compile("⟦(.+?)⟧")
 
 
@@ -58,11 +58,9 @@ class Rule:
 
     @property
     def trigger(self) -> str:
-        """For a text that has had a space put before it."""
         keys = (key for phrase in self.phrases for key in _KEY.findall(phrase))
         alternatives = _spelled_out("|".join(dict.fromkeys(keys)))
         # A key that may begin at any letter gives the scanner's automaton many times the states to build.
-        # RE2 shares a leading class among the patterns of a set, but not an alternation such as `\b|_`.
         start = _KEY_STARTS.get(self.id.partition(".")[2], "")
         return f"{start}(?:{alternatives})"
 

@@ -257,6 +257,7 @@ DETECTORS = (
         rf"(?:\(?\+ ?)?{_NATIONAL}",
         _cued,
         gates=_CUE.gates,
+        only_if=_CUE.may_mark_any,
         finds=(
             "Phone: «(415) 555-0163x12» or «(415) 555-0164», order 8286453562",
             '{"homePhone": "«020 7946 0958»", "created": 1741868742}',

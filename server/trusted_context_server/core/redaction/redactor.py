@@ -63,15 +63,26 @@ class Redactor:
         return self._scanner.is_shut(b"\n".join(literals))
 
     def _find_in(self, view: View, check: Check, only_type: str = "") -> Iterator[Finding] | None:
-        candidates = self._scanner.candidates(view.data) if len(view.data) <= WINDOW else None
-        if candidates is None or self._to_fold in candidates:
+        if len(view.data) > WINDOW:
             view, candidates = view.through(PLAIN, check), None
+        else:
+            view, candidates = self._candidates(view, check)
         hits = self._scanner.hits(view.data, check, candidates=candidates)
         if hits is None:
             return None
         values = self._values(view.data, hits, only_type, check)
         ordered = _in_order(values) if len(view.data) > WINDOW else iter(sorted(values))
         return ((*view.origin(start, end), type_) for start, end, type_ in ordered) if view.rewritten else ordered
+
+    def _candidates(self, view: View, check: Check) -> tuple[View, list[int]]:
+        """A short text folded, and the detectors that may find something in it."""
+        candidates = self._scanner.candidates(view.data)
+        if self._to_fold in candidates:
+            view = view.through(PLAIN, check)
+            candidates = self._scanner.candidates(view.data)
+        if not candidates or len(view.data) > WINDOW:
+            return view, candidates
+        return view, [index for index in candidates if not (test := self._detectors[index].only_if) or test(view.data)]
 
     def _values(self, data: bytes, hits: Iterator[Hit], only_type: str, check: Check) -> Iterator[Finding]:
         covered: dict[int, int] = {}

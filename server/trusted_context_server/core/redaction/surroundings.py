@@ -8,13 +8,13 @@ from trusted_context_server.core.scanning.fold import PLAIN
 from trusted_context_server.core.scanning.scanner import PatternSet, compile_pattern, first_line
 
 _LOOK_BACK, _LOOK_AHEAD = 96, 32
-_DELIMITERS = b",;|\t"
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _LONGEST_ROW = 1024
 WORD_START = r"(?:^|[^a-z])"
 """RE2's `\\b` would take the `_` of `home_phone` for a letter, and misreads letters beyond ASCII."""
 WORD_END = r"(?:$|[^a-z])"
 SIX_DIGITS = r"\d(?:[ ()./+-]*\d){5}"
+_IN_A_CELL = rf'[,;|\t\n][ "(+]*{SIX_DIGITS}'
 
 # Between a cue and its number: no other number, no end of a sentence or of a JSON member, one line break.
 # After the break may come a nested key that adds nothing to the cue.
@@ -80,26 +80,32 @@ class Cue:
         self._verbs = compile_pattern(f"(?i){verbs}") if leads else None
         self._lead = compile_pattern(rf"(?i)(?:{re.sub('[⟨⟩]', '', leads)})[\s:]*$")
         following = "|".join(filter(None, (words, trailers)))
-        self._after = compile_pattern(
-            rf"(?i)^(?:(?:[ (-]*| is my )(?:{following})(?: number)?[ )\r]*(?:\n|"
-            rf"$|[.,;] |\.$)|\)? ?(?:までお?|(?:으)?로 ?)(?:{words}))"
-        )
+        cue_after = rf"(?:[ (-]*| is my )(?:{following})"
+        particle_after = rf"\)? ?(?:までお?|(?:으)?로 ?)(?:{words})"
+        self._after = compile_pattern(rf"(?i)^(?:{cue_after}(?: number)?[ )\r]*(?:\n|$|[.,;] |\.$)|{particle_after})")
+        leading = "|".join(filter(None, (words, verbs)))
+        self._beside = rf"(?i)(?:{leading})\D*{SIX_DIGITS}|\d\)?(?:{cue_after}|{particle_after})"
         self._anywhere = compile_pattern(f"(?i){words}")
 
     def is_in(self, text: bytes) -> bool:
         return bool(self._anywhere.search(text))
 
+    def may_mark_any(self, data: bytes) -> bool:
+        """A quick no for all the numbers of a text."""
+        return self._may_mark_in(data, data)
+
     def may_mark(self, run: Candidate, longest: int) -> bool:
-        """A quick no, for any number of at most `longest` bytes that begins where this run does."""
-        around = run.data[max(0, run.start - _LOOK_BACK) : run.start + longest + _LOOK_AHEAD]
-        if _mark_before(run) in _DELIMITERS + b"\n":
-            around += b"\n" + first_line(run.data)
-        return bool(self._fragments.matching(around))
+        """A quick no for any number of at most `longest` bytes that begins where this run does."""
+        return self._may_mark_in(run.data[max(0, run.start - _LOOK_BACK) : run.start + longest + _LOOK_AHEAD], run.data)
+
+    def _may_mark_in(self, excerpt: bytes, data: bytes) -> bool:
+        signs = self._signs.matching(excerpt)
+        return self.is_in(first_line(data)) if signs == [self._signs.numbers[_IN_A_CELL]] else bool(signs)
 
     @cached_property
-    def _fragments(self) -> PatternSet:
-        """Every cue, even inside another word."""
-        return PatternSet([self.gates[1].replace(WORD_START, "(?:)").replace(WORD_END, "(?:)")])
+    def _signs(self) -> PatternSet:
+        # A cue counts even inside another word, as `marks` reads excerpts that may cut one.
+        return PatternSet([_IN_A_CELL, self._beside.replace(WORD_START, "[^a-z]?").replace(WORD_END, "(?:)")])
 
     def marks(self, candidate: Candidate) -> bool:
         before = candidate.before(_LOOK_BACK)
@@ -115,17 +121,13 @@ class Cue:
         return bool(heading and self._anywhere.search(heading))
 
 
-def _mark_before(candidate: Candidate) -> bytes:
-    return candidate.before(4).rstrip(b' "')[-1:]
-
-
 def _column_heading(candidate: Candidate) -> bytes | None:
     """For a cell of a CSV, TSV or Markdown table whose first line names the columns."""
     data = candidate.data
-    delimiter = _mark_before(candidate)
+    delimiter = candidate.before(4).rstrip(b' "')[-1:]
     if delimiter == b"\n":
         delimiter = candidate.after(4).lstrip(b' "')[:1]
-    if not delimiter or delimiter not in _DELIMITERS:
+    if not delimiter or delimiter not in b",;|\t":
         return None
     row_start = data.rfind(b"\n", max(0, candidate.start - _LONGEST_ROW), candidate.start)
     if row_start < 0:

@@ -29,7 +29,7 @@ _SET_MEMORY = 64 << 20
 
 
 Hit = tuple[int, int, int, bool]
-"""A pattern's index; the start and end of its group named `value`, or else of its match; and if that is cut short."""
+"""A pattern's index, the span of its group named `value` or else of its match, and whether that is cut short."""
 
 
 def _options(max_mem: int = 8 << 20) -> Any:
