@@ -1,8 +1,8 @@
-"""Reads the sources of a request a field at a time, which is several times as fast as a source at a time.
+"""Reads the sources of a request a field at a time, which takes fewer calls into protobuf than a source at a time.
 
 Protobuf merges the repeats of a field that is declared as one message. So the request is parsed again, under a schema
 in which `sources` is one message and each of its fields is repeated. That also gives each content as UTF-8, where the
-generated class would decode it first.
+generated class would decode it first, in one step that no deadline can stop.
 """
 
 from typing import Any, cast
@@ -48,7 +48,7 @@ class Columns:
         self._check = check
         self._merged = None
         # An unknown field may have a known one's number, and would then be taken for its values.
-        if self.rows and not self.has_unknown_fields:
+        if not self.has_unknown_fields:
             wire = request.SerializeToString()
             check()
             self._merged = _MergingRequest.FromString(wire).sources

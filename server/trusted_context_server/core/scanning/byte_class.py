@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 
 class ByteClass:
-    """It compares with each range in turn. For a few ranges that is several times as fast as a table."""
+    """It compares with each range in turn. For a few ranges that is faster than a table."""
 
     def __init__(self, members: Iterable[int]) -> None:
         runs = groupby(enumerate(sorted(members)), lambda item: item[1] - item[0])
