@@ -4,7 +4,7 @@ The order matters. Each step reads what the one before left, so nothing that a r
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, groupby, islice
 
@@ -28,6 +28,8 @@ from trusted_context_server.core.text import character_start
 from trusted_context_server.core.tokens import Tokenizer
 
 _MARGIN = 8 * OVERLAP
+_TOGETHER = 16
+"""The findings of this many texts are in memory at once."""
 _MOST_BYTES_A_TOKEN = 8
 """A first guess. It decides how much is read at once, and never what is included."""
 
@@ -44,14 +46,17 @@ class Sanitizer:
         """With `keep_json`, a text that was valid JSON still is."""
         return self.escaped(self.redacted(self.visible(passage), keep_json=keep_json))
 
-    def contents(self, texts: Iterable[bytes]) -> list[Passage]:
+    def contents(self, texts: Sequence[bytes]) -> list[Passage]:
         """The same as `content` for each of many short texts, and quicker."""
-        passages = [self.visible(Passage(data)) for data in texts]
-        found = self.memo.each("json", [passage.data for passage in passages], self._replacements_of_each)
-        return [
-            self.escaped(self._replaced(passage, replacements) if replacements else passage)
-            for passage, replacements in zip(passages, found, strict=True)
-        ]
+        done: list[Passage] = []
+        for start in range(0, len(texts), _TOGETHER):
+            passages = [self.visible(Passage(data)) for data in texts[start : start + _TOGETHER]]
+            found = self.memo.each("json", [passage.data for passage in passages], self._replacements_of_each)
+            done += [
+                self.escaped(self._replaced(passage, replacements) if replacements else passage)
+                for passage, replacements in zip(passages, found, strict=True)
+            ]
+        return done
 
     def beginning(self, data: bytes, allowance: int, tokenizer: Tokenizer) -> Passage:
         """The same as `content`, but it may stop some way past the part that costs more than the allowance."""
