@@ -31,9 +31,8 @@ from trusted_context_server.core.quarantine.words import (
     window_scores,
     words_of,
 )
-from trusted_context_server.core.scanning.escapes import unescaped, web_decoded
+from trusted_context_server.core.scanning.escapes import fully_decoded
 from trusted_context_server.core.scanning.fold import SKELETON
-from trusted_context_server.core.scanning.view import View
 
 TARGET = Path("server/trusted_context_server/core/quarantine/weights.py")
 SCALE = 64
@@ -57,7 +56,7 @@ Weights = NDArray[np.int8]
 
 
 def folded(text: str) -> bytes:
-    return web_decoded(unescaped(View(text.encode()), never_stop), never_stop).through(SKELETON, never_stop).data
+    return fully_decoded(text.encode(), never_stop).through(SKELETON, never_stop).data
 
 
 class Windows:

@@ -52,10 +52,7 @@ class Sanitizer:
         for start in range(0, len(texts), _TOGETHER):
             passages = [self.visible(Passage(data)) for data in texts[start : start + _TOGETHER]]
             found = self.memo.each("json", [passage.data for passage in passages], self._replacements_of_each)
-            done += [
-                self.escaped(self._replaced(passage, replacements) if replacements else passage)
-                for passage, replacements in zip(passages, found, strict=True)
-            ]
+            done += map(self.escaped, map(self._replaced, passages, found))
         return done
 
     def beginning(self, data: bytes, allowance: int, tokenizer: Tokenizer) -> Passage:
@@ -82,11 +79,11 @@ class Sanitizer:
         """A large text can hold a million values. Past what the cache would take, they are read lazily."""
         key = self.memo.key("json" if keep_json else "text", passage.data)
         if (known := self.memo.get(key)) is not None:
-            return self._replaced(passage, known) if known else passage
+            return self._replaced(passage, known)
         replacements = self._replacements(passage.data, keep_json)
         first = tuple(islice(replacements, MOST_ITEMS + 1))
         self.memo.put(key, first)
-        return self._replaced(passage, chain(first, replacements)) if first else passage
+        return self._replaced(passage, first and chain(first, replacements))
 
     def escaped(self, passage: Passage) -> Passage:
         if not may_hold_tags(passage.data):
@@ -118,7 +115,7 @@ class Sanitizer:
         return [tuple(self._replacements(data, keep_json=True)) for data in texts]
 
     def _replaced(self, passage: Passage, replacements: Iterable[Replacement]) -> Passage:
-        return passage.edited(self._edits(passage.data, replacements), self.check)
+        return passage.edited(self._edits(passage.data, replacements), self.check) if replacements else passage
 
     def _edits(self, data: bytes, replacements: Iterable[Replacement]) -> Iterator[Edit]:
         for start, end, type_, quoted in replacements:

@@ -36,8 +36,7 @@ def confined(data: bytes, findings: Iterator[Finding], max_depth: int, check: Ch
                     yield *finding, False
                     break
             yield from parts
-    for start, end, type_ in findings:
-        yield start, end, type_, False
+    yield from unconfined(findings)
 
 
 @dataclass(slots=True)
