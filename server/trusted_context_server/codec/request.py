@@ -1,7 +1,9 @@
 """Turns a CompileRequest into the core's Request, noting each field that is missing or unknown."""
 
 from itertools import islice
+from typing import Any
 
+from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 from google.protobuf.unknown_fields import UnknownFieldSet
@@ -88,7 +90,10 @@ class FieldReader:
         if given.format not in FORMATS:
             self.fault("conversation.format", "must be FORMAT_OPENAI_CHAT, _OPENAI_RESPONSES or _ANTHROPIC_MESSAGES")
         user_trust = max(Trust.USER, self.trust(given.user_trust or Trust.USER, "conversation.user_trust"))
-        texts = given.messages_json.encode(), given.tools_json.encode()
+        # Read as fields of no known type they stay UTF-8, which spares decoding and encoding the whole history.
+        fields: Any = UnknownFieldSet(Empty.FromString(given.SerializeToString()))
+        raw = {item.field_number: item.data for item in fields}
+        texts = raw.get(given.MESSAGES_JSON_FIELD_NUMBER, b""), raw.get(given.TOOLS_JSON_FIELD_NUMBER, b"")
         digests = tuple(given.context_digests)
         if any(len(digest) != DIGEST_LENGTH for digest in digests):
             self.fault("conversation.context_digests", "must each be the context_digest of an earlier response")

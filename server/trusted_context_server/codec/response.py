@@ -1,9 +1,10 @@
 """Turns the core's Result into a CompileResponse."""
 
+from collections.abc import Callable
 from typing import Any
 
 from trusted_context.v1 import compiler_pb2 as pb
-from trusted_context_server.core.model import Check, Entry, MessageEntry, Result
+from trusted_context_server.core.model import Check, Entry, MessageEntry, Result, paced
 from trusted_context_server.core.version import VERSION
 
 
@@ -38,17 +39,16 @@ def encode_response(result: Result, check: Check) -> pb.CompileResponse:
     if manifest.task_redactions:
         response.manifest.task_redactions.update(manifest.task_redactions)
     if manifest.task_entry:
-        _fill_message(response.manifest.task, manifest.task_entry)
+        response.manifest.task.CopyFrom(_message(pb.MessageEntry, manifest.task_entry))
     if result.placeholders:
         response.placeholders.update(result.placeholders)
     add = response.manifest.entries.add
     for entry in manifest.entries:
         check()
         _fill_source(add(), entry)
-    messages = response.manifest.messages
-    for message in manifest.messages:
-        check()
-        _fill_message(messages.add(), message)
+    add_message = response.manifest.messages.add
+    for message in paced(manifest.messages, check):
+        _message(add_message, message)
     return response
 
 
@@ -58,21 +58,35 @@ def _fill_source(message: Any, entry: Entry) -> None:
     message.content_bytes, message.effective_priority = entry.content_bytes, entry.priority
     if entry.ruling.related_id or entry.rendered_id:
         message.related_source_id, message.rendered_id = entry.ruling.related_id, entry.rendered_id
-    _fill_outcome(message, entry)
-
-
-def _fill_message(message: Any, entry: MessageEntry) -> None:
-    message.index, message.role, message.trust = entry.position, entry.role, entry.trust
-    if entry.unscanned:
-        message.unscanned = True
-    if entry.repairs:
-        message.repairs.extend(entry.repairs)
-    _fill_outcome(message, entry)
-
-
-def _fill_outcome(message: Any, entry: Entry | MessageEntry) -> None:
     message.decision, message.reason, message.detail, _ = entry.ruling
     message.content_hash, message.included_tokens = entry.content_hash, entry.tokens
+    _fill_findings(message, entry)
+
+
+def _message(make: Callable[..., Any], entry: MessageEntry) -> Any:
+    index, role, trust, (decision, reason, detail, _), digest, unscanned, matches, tokens, redactions, repairs, kept = (
+        entry
+    )
+    message = make(
+        index=index,
+        role=role,
+        trust=trust,
+        decision=decision,
+        reason=reason,
+        detail=detail,
+        content_hash=digest,
+        included_tokens=tokens,
+    )
+    if unscanned:
+        message.unscanned = True
+    if repairs:
+        message.repairs.extend(repairs)
+    if kept or redactions or matches:
+        _fill_findings(message, entry)
+    return message
+
+
+def _fill_findings(message: Any, entry: Entry | MessageEntry) -> None:
     for start, end in entry.kept:
         message.kept.add(start=start, end=end)
     if entry.redactions:

@@ -3,11 +3,11 @@
 import hashlib
 import hmac
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from trusted_context_server.core.model import Check, Request, Trust
+from trusted_context_server.core.model import Check, Request, Trust, paced
 
 _STEP = 1 << 20
 
@@ -28,6 +28,11 @@ class Hasher:
             self.check()
             state.update(memoryview(data)[start : start + _STEP])
         return state.hexdigest()
+
+    def of_all(self, texts: Sequence[bytes]) -> list[str]:
+        if self.key is None and sum(map(len, texts)) <= 4 * _STEP:
+            return [hashlib.sha256(text).hexdigest() for text in paced(texts, self.check)]
+        return list(map(self, texts))
 
 
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode

@@ -1,7 +1,7 @@
 """A message on its way into the context: its texts inspected and counted, and cut if need be."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from trusted_context_server.core.call_state import CallState
 from trusted_context_server.core.conversation.message import Message, Slot, ToolResult
@@ -48,7 +48,7 @@ class Draft:
     origin: Origin
     own_trust: Trust
     """The origin and trust of its own texts, as against those of its results."""
-    result_trusts: list[Trust]
+    result_trusts: Sequence[Trust]
     fixed_tokens: int = 0
     """Of all that is not in `texts`."""
     recalled: bool = False
@@ -60,12 +60,15 @@ class Draft:
     """Some text of it is not written as it was sent."""
     over_cap: bool = False
     key: Hashable = None
-    learned: tuple[int, int] = (0, 0)
+    stamp: Hashable = None
+    """Of the values that had spread before its inspection."""
+    learned_before: int = 0
+    learned_after: int = 0
     """How many values had spread before its inspection, and after it."""
-    texts: list[Text] = field(default_factory=list)
-    result_texts: list[Text] = field(default_factory=list)
+    texts: Sequence[Text] = ()
+    result_texts: Sequence[Text] = ()
     """Those of `texts` that may be shortened."""
-    matches: list[RuleMatch] = field(default_factory=list)
+    matches: tuple[RuleMatch, ...] = ()
     withheld: bool = False
     unscanned: bool = False
     cut_for: Reason | None = None
@@ -75,12 +78,9 @@ class Draft:
     def tokens(self) -> int:
         """Until `cut`, an upper bound."""
         tokens = self.fixed_tokens + self.recalled_tokens
-        return tokens + sum([text.allowed for text in self.texts]) if self.texts else tokens
-
-    @property
-    def is_as_sent(self) -> bool:
-        """Once it is finished. False where that is not known."""
-        return bool(self.key) and not (self.changes or self.cut_for or self.message.repairs)
+        for text in self.texts:
+            tokens += text.allowed
+        return tokens
 
     def cut(self, state: CallState) -> None:
         """Holds each text to what it is allowed."""

@@ -38,18 +38,21 @@ def fill_in(draft: Draft, inspections: Sequence[Inspection], format_: Format, st
     for inspection in of_results if words.fragments else ():
         if not inspection.quarantined:  # The message's own words follow its results, and may echo them.
             inspection.passages(cap * state.tokenizer.scale)
-    draft.texts, draft.result_texts = _texts(draft, draft.message.texts, words, None, state), []
+    matches = [*draft.matches, *words.matches()]
+    texts, result_texts = _texts(draft, draft.message.texts, words, None, state), []
     too_many_parts = False
     for result, inspection in zip(draft.message.results, of_results, strict=True):
         slots = [result.whole] if inspection.quarantined and result.whole else result.texts
+        matches += inspection.matches()
         own = _texts(draft, slots, inspection, cap * state.tokenizer.scale, state)
-        draft.texts += own
+        texts += own
         if not inspection.quarantined:
             for number, text in enumerate(own):
                 text.inspection, text.number, text.result = inspection, number, result
-            draft.result_texts += own
+            result_texts += own
             share_out(own, cap, state)
             too_many_parts |= sum(text.allowed for text in own) > cap
+    draft.texts, draft.result_texts, draft.matches = texts, result_texts, tuple(matches)
     draft.over_cap = any(text.allowed < text.tokens for text in draft.result_texts)
     if too_many_parts:
         flatten(draft, Reason.SOURCE_CAP, format_, state)
@@ -67,7 +70,7 @@ def flatten(draft: Draft, reason: Reason, format_: Format, state: CallState) -> 
         format_.read(message)
         draft.cut_for = reason
         fill_in(draft, screened([draft], state)[0], format_, state)
-        draft.matches = list(dict.fromkeys(draft.matches))
+        draft.matches = tuple(dict.fromkeys(draft.matches))
 
 
 def fragments_of(slots: Sequence[Slot], origin: Origin, trust: Trust, position: int) -> list[Fragment]:
@@ -77,7 +80,6 @@ def fragments_of(slots: Sequence[Slot], origin: Origin, trust: Trust, position: 
 def _texts(
     draft: Draft, slots: Sequence[Slot], inspection: Inspection, allowance: int | None, state: CallState
 ) -> list[Text]:
-    draft.matches += inspection.matches()
     if inspection.quarantined:
         draft.withheld = True
         for slot in slots:

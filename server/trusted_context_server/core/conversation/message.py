@@ -5,7 +5,7 @@ from binascii import a2b_base64, b2a_base64
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from trusted_context_server.core.model import Repair
 
@@ -30,7 +30,8 @@ class Speaker(IntEnum):
     TOOL = auto()
 
 
-class Slot(NamedTuple):
+@dataclass(slots=True)
+class Slot:
     """A place in the parsed message that holds a text, or the object of a call's arguments."""
 
     holder: Json
@@ -67,7 +68,8 @@ def _with_distinct_keys(members: list[tuple[str, Any]]) -> Json:
     return result
 
 
-class Call(NamedTuple):
+@dataclass(slots=True)
+class Call:
     id: str
     name: str
     id_slot: Slot | None
@@ -75,7 +77,8 @@ class Call(NamedTuple):
     needs_result: bool = True
 
 
-class ToolResult(NamedTuple):
+@dataclass(slots=True)
+class ToolResult:
     call_id: str | None
     """None for retrieved text, and for a result whose call is not in the history."""
     texts: list[Slot]
@@ -125,7 +128,7 @@ class Message:
     @property
     def slots(self) -> list[Slot]:
         """Its own texts, then those of its results."""
-        return [*self.texts, *(slot for result in self.results for slot in result.texts)]
+        return self.texts + [slot for result in self.results for slot in result.texts]
 
     def take_role(self, speakers: dict[str, Speaker]) -> None:
         role = self.value.get("role")
@@ -171,14 +174,15 @@ def member(value: Json, key: str, kind: type[_T], path: str = "") -> _T:
 
 
 def text_slot(value: Json, key: str, path: str = "", *, structured: bool = False) -> Slot:
-    member(value, key, str, path)
+    if not isinstance(value.get(key), str):
+        raise Misshapen(f"{path}.{key}", "must be a string")
     return Slot(value, key, structured)
 
 
 def id_slot(value: Json, key: str, path: str = "") -> Slot:
-    if value.get(key) is None:
-        raise damaged(f"{path}.{key}", "must be a string")
-    return text_slot(value, key, path)
+    if not isinstance(found := value.get(key), str):
+        raise (damaged if found is None else Misshapen)(f"{path}.{key}", "must be a string")
+    return Slot(value, key)
 
 
 def labels(message: Message, value: Json, *keys: str, besides: Collection[str] = ()) -> list[Slot]:
@@ -202,4 +206,8 @@ def blocks(value: Json, key: str, path: str = "") -> Iterator[tuple[str, Json, s
     if not isinstance(value.get(key), list):
         is_empty_message = (path, key, value.get(key)) == ("", "content", None)
         raise (damaged if is_empty_message else Misshapen)(f"{path}.{key}", "must be a string or an array")
-    return ((member(block, "type", str, place), block, place) for block, place in objects(value, key, path))
+    for index, block in enumerate(value[key]):
+        place = f"{path}.{key}[{index}]"
+        if not isinstance(block, dict):
+            raise Misshapen(place, "must be an object")
+        yield member(block, "type", str, place), block, place

@@ -3,9 +3,11 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
+
+from pydantic_core import to_json
 
 from trusted_context_server.core.conversation.definitions.catalog import Catalog
 from trusted_context_server.core.conversation.definitions.changes import read_catalog
@@ -16,14 +18,18 @@ from trusted_context_server.core.conversation.formats.base import Format, Pairin
 from trusted_context_server.core.conversation.message import Json, Message, Misshapen, compact_json, damaged
 from trusted_context_server.core.conversation.repair import Mender
 from trusted_context_server.core.errors import InvalidRequest, TooManyMessages, Violation
-from trusted_context_server.core.model import Check, Conversation, Limits, Repair
+from trusted_context_server.core.model import Check, Conversation, Limits, Repair, paced
 from trusted_context_server.core.scanning.json_outline import VALUE_LIMIT, skip_space, too_deep_at, too_many_at
 
 MESSAGES, TOOLS = "conversation.messages_json", "conversation.tools_json"
-_SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
+_SURROGATE_ESCAPE = re.compile(rb"(?i)\\ud(?:[89ab]..(?!\\ud[c-f])|[c-f](?<![^\\]\\ud[89ab]..\\ud.))")
+"""One that may lack its other half."""
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _OPENING = re.compile(r"[ \t\r\n]*\[[ \t\r\n]*(\])?[ \t\r\n]*")
 _JOINT = re.compile(r"[ \t\r\n]*(?:,|(\]))[ \t\r\n]*")
+_CONTAINERS = {dict, list}
+_DEEPEST_PLAIN = 40
+"""On some platforms `to_json` stops at 49, and the request adds a few levels."""
 _T = TypeVar("_T")
 
 
@@ -37,6 +43,8 @@ class Transcript:
     exchanges: list[Exchange]
     tools: list[Json]
     catalog: Catalog
+    write: Callable[[Json], bytes]
+    """Gives the `compact_json` of a request that is made of these messages and tools."""
 
     @property
     def instructions(self) -> list[bytes]:
@@ -49,7 +57,9 @@ def parse_conversation(conversation: Conversation, limits: Limits, check: Check)
     mended: set[int] = set()
 
     def message(value: Json, spelling: bytes, position: int) -> Message:
-        read = Message(value, spelling, position, repairs=(Repair.SURROGATE_REPLACED,) * (position in mended))
+        read = Message(value, spelling, position)
+        if position in mended:
+            read.record(Repair.SURROGATE_REPLACED)
         if not conversation.repair or format_.mend(read):
             format_.read(read)
         else:
@@ -60,8 +70,9 @@ def parse_conversation(conversation: Conversation, limits: Limits, check: Check)
     data = conversation.messages_json
     if format_.pairing is Pairing.LATER and data.startswith(b'"', skip_space(data, 0)):
         data = _as_one_message(data)
-    values = _array(data, MESSAGES, limits, check)
-    tools = _array(conversation.tools_json, TOOLS, limits, check) if conversation.tools_json.strip() else []
+    parser = _Parser(limits, check)
+    values = parser.array(data, MESSAGES)
+    tools = parser.array(conversation.tools_json, TOOLS) if conversation.tools_json.strip() else []
     if _SURROGATE_ESCAPE.search(data):
         mended = _replace_surrogates(values, MESSAGES, conversation.repair, check)
     if _SURROGATE_ESCAPE.search(conversation.tools_json):
@@ -80,7 +91,7 @@ def parse_conversation(conversation: Conversation, limits: Limits, check: Check)
     except Misshapen as fault:
         _refuse(MESSAGES + fault.args[0], fault.args[1])
     messages += mender.dropped
-    return Transcript(format_, messages, leading, exchanges, definitions, catalog)
+    return Transcript(format_, messages, leading, exchanges, definitions, catalog, parser.write)
 
 
 def _as_one_message(data: bytes) -> bytes:
@@ -95,62 +106,81 @@ def _refuse(field: str, description: str) -> NoReturn:
     raise InvalidRequest([Violation(field, description)]) from None
 
 
-def _finite(spelling: str) -> float:
-    if not math.isfinite(number := float(spelling)):
-        raise ValueError
-    return number
+class _Parser:
+    def __init__(self, limits: Limits, check: Check) -> None:
+        self._limits, self._check = limits, check
+        self._is_plain = True
 
+    def write(self, value: Json) -> bytes:
+        """`to_json` takes a fifth of the time, but spells some fractions another way and does not go as deep."""
+        return to_json(value) if self._is_plain else compact_json(value).encode()
 
-_decode = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).raw_decode
-
-
-def _array(data: bytes, field: str, limits: Limits, check: Check) -> list[tuple[Any, bytes]]:
-    """Each item, and its JSON text as sent."""
-    # What lies within the limit on values is still read, so that too many messages are refused as that.
-    items, excess = [], too_many_at(data, check)
-    try:
-        for value, spelling in _items(data[:excess].decode()):
-            check()
-            # An item with few brackets cannot be deep, and counting them is far quicker than following them.
-            brackets = len(spelling) - len(spelling.translate(None, b"[{"))
-            if (
-                brackets >= limits.max_json_depth
-                and too_deep_at(spelling, limits.max_json_depth - 1, check) is not None
-            ):
+    def array(self, data: bytes, field: str) -> list[tuple[Any, bytes]]:
+        """Each item, and its JSON text as sent."""
+        # What lies within the limit on values is still read, so that too many messages are refused as that.
+        limits, check = self._limits, self._check
+        excess = too_many_at(data, check)
+        try:
+            items = self._items(data[:excess].decode())
+            if (depth := _depth([value for value, _ in items], check)) > limits.max_json_depth:
                 raise RecursionError
-            items.append((value, spelling))
-            if len(items) > limits.max_messages:
-                raise TooManyMessages(limits.max_messages)
-    except RecursionError:
-        offset = too_deep_at(data, limits.max_json_depth, check)
-        _refuse(field, f"is nested more than {limits.max_json_depth} deep (max_json_depth) at byte {offset}")
-    except json.JSONDecodeError as error:
+        except RecursionError:
+            offset = too_deep_at(data, limits.max_json_depth, check)
+            _refuse(field, f"is nested more than {limits.max_json_depth} deep (max_json_depth) at byte {offset}")
+        except json.JSONDecodeError as error:
+            if excess is not None:
+                _refuse(field, f"has {VALUE_LIMIT}")
+            _refuse(field, f"is not JSON: {error.msg} (line {error.lineno}, column {error.colno})")
+        except ValueError:
+            _refuse(field, "has a number that is not finite or is too long")
+        except Misshapen:
+            _refuse(field, "must be a JSON array")
         if excess is not None:
-            _refuse(field, f"has {VALUE_LIMIT}")
-        _refuse(field, f"is not JSON: {error.msg} (line {error.lineno}, column {error.colno})")
-    except ValueError:
-        _refuse(field, "has a number that is not finite or is too long")
-    except Misshapen:
-        _refuse(field, "must be a JSON array")
-    if excess is not None:
-        _refuse(field, "is not JSON: Extra data")
-    return items
+            _refuse(field, "is not JSON: Extra data")
+        self._is_plain &= depth <= _DEEPEST_PLAIN
+        return items
+
+    def _items(self, text: str) -> list[tuple[Any, bytes]]:
+        decode = json.JSONDecoder(parse_float=self._fraction, parse_constant=self._fraction).raw_decode
+        if not (opening := _OPENING.match(text)):
+            decode(text.lstrip())
+            raise Misshapen
+        items, position, closed = [], opening.end(), opening[1]
+        while not closed:
+            self._check()
+            value, end = decode(text, position)
+            items.append((value, text[position:end].encode()))
+            if len(items) > self._limits.max_messages:
+                raise TooManyMessages(self._limits.max_messages)
+            if text[end : end + 2] == ",{":
+                position = end + 1
+            elif joint := _JOINT.match(text, end):
+                position, closed = joint.end(), joint[1]
+            else:
+                raise json.JSONDecodeError("Expecting ',' or ']'", text, end)
+        if position < len(text):
+            raise json.JSONDecodeError("Extra data", text, position)
+        return items
+
+    def _fraction(self, spelling: str) -> float:
+        self._check()
+        if not math.isfinite(number := float(spelling)):
+            raise ValueError
+        self._is_plain = self._is_plain and to_json(number).decode() == repr(number)
+        return number
 
 
-def _items(text: str) -> Iterator[tuple[Any, bytes]]:
-    opening = _OPENING.match(text)
-    if not opening:
-        _decode(text.lstrip())
-        raise Misshapen
-    position, closed = opening.end(), opening[1]
-    while not closed:
-        value, end = _decode(text, position)
-        yield value, text[position:end].encode()
-        if not (joint := _JOINT.match(text, end)):
-            raise json.JSONDecodeError("Expecting ',' or ']'", text, end)
-        position, closed = joint.end(), joint[1]
-    if position < len(text):
-        raise json.JSONDecodeError("Extra data", text, position)
+def _depth(value: Any, check: Check) -> int:
+    level, depth = [value], 0
+    while level:
+        depth += 1
+        level = [
+            item
+            for node in paced(level, check)
+            for item in (node.values() if type(node) is dict else node)
+            if type(item) in _CONTAINERS
+        ]
+    return depth
 
 
 def _replace_surrogates(items: list[tuple[Any, bytes]], field: str, repair: bool, check: Check) -> set[int]:

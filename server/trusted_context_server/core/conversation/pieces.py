@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from trusted_context_server.core.call_state import CallState
 from trusted_context_server.core.cutting.points import MARKER
@@ -17,6 +17,7 @@ _OURS = re.compile(
     % (re.escape(MARKER), re.escape(MARKER))
 )
 _MOST_PASSES = 256
+_FEW_PIECES = 256
 
 
 class NotLocated(Exception):
@@ -79,9 +80,10 @@ def pieces_of(passage: Passage, original: bytes, state: CallState) -> Iterator[P
     yield from between(data[position:])
 
 
-def pieced_together(pieces: Iterable[Piece], original: bytes, state: CallState) -> Passage:
-    data, offsets, placeholders = bytearray(), array("q"), list[Placeholder]()
-    for piece in paced(list(pieces), state.check):
+def pieced_together(pieces: Sequence[Piece], original: bytes, state: CallState) -> Passage:
+    data, offsets = bytearray(), array("q")
+    placeholders: list[Placeholder] = []
+    for piece in pieces if len(pieces) < _FEW_PIECES else paced(pieces, state.check):
         if isinstance(piece, bytes):
             data += piece
         elif piece[2]:

@@ -96,7 +96,7 @@ class Mender:
                 while fresh in self._ids:
                     fresh += "_"
                 call.id_slot.write(fresh.encode())
-                call = message.calls[number] = call._replace(id=fresh)
+                call.id = fresh
                 message.record(Repair.ID_REPLACED)
             self._ids.add(call.id)
             self._open[sent].append(entry := _OpenCall(message, call))
@@ -115,9 +115,8 @@ class Mender:
     def _stays(self, message: Message, misplaced: list[tuple[ToolResult, Message | None]]) -> bool:
         """Moves each misplaced result to its caller, or drops it if it has none."""
         if message.results and Repair.ID_REPLACED in message.repairs:
-            message.results = [
-                item._replace(call_id=item.id_slot.value) if item.id_slot else item for item in message.results
-            ]
+            for item in message.results:
+                item.call_id = item.id_slot.value if item.id_slot else item.call_id
         if not misplaced:
             return True
         # A result without a call is untrusted, and the model may have read it before.

@@ -50,7 +50,9 @@ def new_drafts(transcript: Transcript, request: Request, state: CallState) -> li
         if any(item.foreign and not item.objects for item in transcript.messages)
         else max(request.task_trust, transcript.catalog.trust)
     )
-    hash_of = cache(state.hash)  # The parts that repair splits off a message all have its spelling.
+    # The parts that repair splits off a message all have its spelling.
+    spellings = {id(message.spelling): message.spelling for message in transcript.messages}
+    hashes = dict(zip(spellings, state.hash.of_all(list(spellings.values())), strict=True))
     trusted, untrusted, leading = Trust.TRUSTED, Trust.UNTRUSTED, transcript.leading
     drafts = []
     for index, message in enumerate(transcript.messages):
@@ -64,12 +66,13 @@ def new_drafts(transcript: Transcript, request: Request, state: CallState) -> li
         elif ceiling > trusted and origin is Origin.INSTRUCTIONS:
             origin = Origin.MESSAGE
         trust, results = untrusted if message.foreign else own if own > ceiling else ceiling, []
-        if message.results:
-            results = [untrusted if item.call_id is None else of_tool(item.tool) for item in message.results]
-            if not message.spelling:  # It is a notice of ours.
-                results = [trusted] * len(results)
-            trust = max(trust, *results)
+        for item in message.results:
+            # A message with no spelling is a notice of ours.
+            given = trusted if not message.spelling else untrusted if item.call_id is None else of_tool(item.tool)
+            results.append(given)
+            if given > trust:
+                trust = given
         if trust > weakest:
             weakest = trust
-        drafts.append(Draft(message, trust, hash_of(message.spelling), origin, own, results))
+        drafts.append(Draft(message, trust, hashes[id(message.spelling)], origin, own, results or ()))
     return drafts

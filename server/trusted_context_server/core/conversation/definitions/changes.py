@@ -25,7 +25,8 @@ def read_catalog(
         for message in messages:
             check()
             try:
-                changes += [change._replace(message=message) for change in read(message.value)]
+                for change in read(message.value):
+                    changes.append(change._replace(message=message))
             except Misshapen as fault:
                 raise Misshapen(f"[{message.position}]{fault.args[0]}", fault.args[1]) from None
     return Catalog(changes)
@@ -62,9 +63,10 @@ class _Reader:
             yield Change(Action.REMOVE, _handle(item), item, Slot(update, "remove"))
 
     def blocks(self, holder: Json, key: str = "content", path: str = "") -> Iterator[Change]:
-        for index, block in _listed(holder, key):
-            kind = block.get("type")
-            if kind == "tool_result":
+        items = holder.get(key)
+        for index, block in enumerate(items) if isinstance(items, list) else ():
+            kind = block.get("type") if isinstance(block, dict) else None
+            if kind == "tool_result" and isinstance(block.get("content"), list):
                 yield from _loads(block, "content")
             elif kind == "tool_search_tool_result" and isinstance(block.get("content"), dict):
                 yield from _loads(block["content"], "tool_references")
@@ -98,14 +100,10 @@ def _is_mcp_toolset(tool: Json) -> bool:
     return tool.get("type") == "mcp_toolset" and isinstance(tool.get("mcp_server_name"), str)
 
 
-def _listed(holder: Json, key: str) -> list[tuple[int, Json]]:
-    items = holder.get(key)
-    return [pair for pair in enumerate(items) if isinstance(pair[1], dict)] if isinstance(items, list) else []
-
-
 def _loads(holder: Json, key: str) -> Iterator[Change]:
-    for _, block in _listed(holder, key):
-        if block.get("type") == "tool_reference":
+    items = holder.get(key)
+    for block in items if isinstance(items, list) else ():
+        if isinstance(block, dict) and block.get("type") == "tool_reference":
             yield Change(Action.LOAD, str(block.get("tool_name")), block, Slot(holder, key))
 
 

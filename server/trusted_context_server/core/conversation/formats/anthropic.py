@@ -33,7 +33,8 @@ def _read(message: Message) -> None:
     value = message.value
     message.take_role(_SPEAKERS)
     message.account(value, "content")
-    if message.speaker is Speaker.SYSTEM and value.get("output_config"):
+    is_system = message.role == "system"
+    if is_system and value.get("output_config"):
         message.pinned = True
         if value.get("content") is None:
             return
@@ -41,8 +42,8 @@ def _read(message: Message) -> None:
         message.texts.append(Slot(value, "content"))
     else:
         _read_blocks(message)
-    lasts = message.speaker is Speaker.SYSTEM and value.get("clear_at") in (None, "never")
-    message.is_instruction = lasts and not message.pinned and holds_only_text(message)
+    if is_system and value.get("clear_at") in (None, "never"):
+        message.is_instruction = not message.pinned and holds_only_text(message)
 
 
 def _read_blocks(message: Message) -> None:

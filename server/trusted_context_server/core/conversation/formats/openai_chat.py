@@ -59,7 +59,7 @@ def _read_assistant(message: Message) -> None:
     value = message.value
     if value.get("refusal") is not None:
         message.texts.append(text_slot(value, "refusal"))
-    for call, place in objects(value, "tool_calls", optional=True):
+    for call, place in () if value.get("tool_calls") is None else objects(value, "tool_calls"):
         kind = member(call, "type", str, place)
         if kind not in _ARGUMENTS:
             raise Misshapen(f"{place}.type", "must be function or custom")

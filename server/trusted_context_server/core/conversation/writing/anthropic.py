@@ -1,8 +1,7 @@
 """Writes an Anthropic request."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from trusted_context_server.core.call_state import CallState
 from trusted_context_server.core.conversation.drafts import Draft
@@ -19,7 +18,7 @@ _SENTENCE_END = re.compile(r"(?:[.!?\u2026\u3002\uff01\uff1f][\"')*\u201d]*|\n``
 def write(layout: Layout, conversation: Conversation, state: CallState) -> Written:
     text = {"type": "text", "text": layout.instructions} | layout.instruction_marker(cache_control.KEY)
     system = [text] if layout.instructions else []
-    memory = thinking.Memory(conversation.context_digests, state)
+    memory = thinking.Memory(conversation.context_digests, layout.write, state)
     writer = _Writer(layout, system, memory, state)
     last = writer.write()
     messages = [link.message for link in writer.links[1:]]
@@ -30,14 +29,15 @@ def write(layout: Layout, conversation: Conversation, state: CallState) -> Writt
     )
 
 
-class _Link(NamedTuple):
+@dataclass(slots=True)
+class _Link:
     """A message, and what holds for the request up to its end."""
 
     message: Json
     hash: str
     tokens: int
-    markable: Json | None
-    """The latest message that can take a cache marker."""
+    markable: int | None = None
+    """The index of the latest link that can take a cache marker, or 0. None until that is asked."""
 
 
 class _Writer:
@@ -45,10 +45,9 @@ class _Writer:
 
     def __init__(self, layout: Layout, system: list[Json], memory: thinking.Memory, state: CallState) -> None:
         self._layout, self._memory, self._state = layout, memory, state
-        start = thinking.chained(thinking.chained("", {"content": layout.tools}, state), {"content": system}, state)
-        self.links = [_Link({"role": ""}, start, layout.prefix_tokens, None)]
+        start = memory.chained(memory.chained("", {"content": layout.tools}), {"content": system})
+        self.links = [_Link({"role": ""}, start, layout.prefix_tokens, 0)]
         self._closing = layout.closing
-        self._drafts = {} if layout.renumbered else {id(draft.message.value): draft for draft in layout.history}
         self._place = 1
         """The latest index in `links` at which the closing message may go."""
         self._tried = 0
@@ -59,27 +58,34 @@ class _Writer:
     def write(self) -> Json | None:
         """Fills `links`, and gives the block at which the part that the next turn repeats ends."""
         history = self._layout.history
-        turn = max((i for i, draft in enumerate(history) if draft.message.speaker is Speaker.HUMAN), default=-1)
+        human = Speaker.HUMAN
+        turn = next((i for i in reversed(range(len(history))) if history[i].message.speaker is human), -1)
         # A system message has to follow a user's message and precede an assistant's, so one that lost either waits.
         waiting: list[tuple[Json, int]] = []
-        for index, message, tokens in _merged(history):
-            draft, role = history[index], message["role"]
-            if role == "system" and (waiting or index < self._layout.stranded):
+        merged = _merged(history)
+        for index, draft in enumerate(history):
+            sent = draft.message
+            if sent.joined:
+                continue
+            message, tokens = merged.get(index) or (sent.value, draft.tokens)
+            if (role := message["role"]) == "system" and (waiting or index < self._layout.stranded):
                 waiting.append((message, tokens))
                 continue
-            thoughts = [*map(thinking.is_thinking, as_blocks(message))] if role == "assistant" else []
-            if not all(thoughts) and self.links[-1].message["role"] == "user":
-                self._add_all(waiting)
-            if any(thoughts):
-                self._settle_thinking(draft, index, in_last_turn=index > turn)
-                tokens = draft.tokens
-            if draft.message.repairs and Repair.THINKING_DROPPED in draft.message.repairs and not message["content"]:
-                draft.message.value = {}
+            if role == "assistant" and (waiting or sent.thoughts):
+                thoughts = [*map(thinking.is_thinking, as_blocks(message))]
+                if not all(thoughts) and self.links[-1].message["role"] == "user":
+                    self._add_all(waiting)
+                if any(thoughts):
+                    self._settle_thinking(draft, index, in_last_turn=index > turn)
+                    tokens = draft.tokens
+            if sent.repairs and Repair.THINKING_DROPPED in sent.repairs and not message["content"]:
+                sent.value = {}
                 waiting[:0] = self._take(self._before_system())
                 continue
-            if draft.message.speaker is Speaker.HUMAN:
+            if self._running and sent.speaker is human:
                 self._running.clear()
-            self._add(message, tokens)
+            is_changed = draft.changes or draft.cut_for or sent.repairs or index in merged or self._layout.renumbered
+            self._add(message, tokens, draft.content_hash if draft.key and not is_changed else "")
         self._add_all(waiting)
         last = self._end_block(self._place if self._closing else len(self.links))
         self._close()
@@ -102,30 +108,47 @@ class _Writer:
             return False
         self._tried, digest = self._place, self.links[self._place - 1].hash
         for message in (*self._closing, *[link.message for link in self.links[self._place :]]):
-            digest = thinking.chained(digest, message, self._state)
+            digest = self._memory.chained(digest, message)
         return self._memory.saw(digest, reply)
 
     def _close(self) -> None:
         if self._closing:
             tail, before = self._take(self._place), self.links[-1]
             [message], self._closing = self._closing, []
-            self.links.append(
-                before._replace(message=message, hash=thinking.chained(before.hash, message, self._state))
-            )
+            digest = self._memory.chained(before.hash, message)
+            self.links.append(_Link(message, digest, before.tokens, self._markable(len(self.links))))
             self._add_all(tail)
 
     def _end_block(self, stop: int) -> Json | None:
-        message = self.links[stop - 1].markable
-        if message is None or self._state.profile.history.cache_markers == "none":
+        if self._state.profile.history.cache_markers == "none" or not (index := self._markable(stop)):
             return None
+        message = self.links[index].message
         message["content"] = as_blocks(message)
         return cache_control.last_markable(message)
 
-    def _add(self, message: Json, tokens: int) -> None:
-        before, role = self.links[-1], message["role"]
-        tokens += before.tokens
-        markable = message if cache_control.takes_marker(message, tokens) else before.markable
-        self.links.append(_Link(message, self._chained(before.hash, message), tokens, markable))
+    def _markable(self, stop: int) -> int:
+        index = stop - 1
+        while (link := self.links[index]).markable is None and not cache_control.takes_marker(
+            link.message, link.tokens
+        ):
+            index -= 1
+        found = index if link.markable is None else link.markable
+        for link in self.links[index:stop]:
+            link.markable = found
+        return found
+
+    def _add(self, message: Json, tokens: int, content_hash: str = "") -> None:
+        """A message that is as it was sent has a `content_hash`. The cache then spares writing it as JSON."""
+        before, cache = self.links[-1], self._state.cache
+        key = content_hash and (cache.scope, before.hash, content_hash)
+        if (known := cache.get(key)) is None:
+            cache.put(key, known := (self._memory.chained(before.hash, message),))
+        self.links.append(_Link(message, known[0], before.tokens + tokens))
+        if self._closing:
+            self._move_place(message, before)
+
+    def _move_place(self, message: Json, before: _Link) -> None:
+        role = message["role"]
         blocks = as_blocks(message) if role == "assistant" else []
         for block in blocks:
             if block["type"] in ("server_tool_use", "mcp_tool_use"):
@@ -138,15 +161,6 @@ class _Writer:
             self._place = len(self.links)
         elif role == "system" and before.message["role"] == "assistant" and _ends_in_text(as_blocks(before.message)):
             self._place = len(self.links) - 1
-
-    def _chained(self, before: str, message: Json) -> str:
-        """For a message that is as it was sent the hash is cached, which spares writing it as JSON."""
-        draft, cache = self._drafts.get(id(message)), self._state.cache
-        is_known = draft and draft.message.value is message and draft.is_as_sent
-        key = (cache.scope, before, draft.content_hash) if draft and is_known else None
-        if (known := cache.get(key)) is None:
-            cache.put(key, known := (thinking.chained(before, message, self._state),))
-        return str(known[0])
 
     def _add_all(self, messages: list[tuple[Json, int]]) -> None:
         for message, tokens in messages:
@@ -178,13 +192,17 @@ def _is_finished(blocks: list[Json], has_task: bool) -> bool:
     return len(blocks) > 1 or bool(_SENTENCE_END.search(blocks[-1]["text"][-16:]))
 
 
-def _merged(history: list[Draft]) -> Iterator[tuple[int, Json, int]]:
-    """Each message with those that are joined to it, its index and its tokens."""
-    starts = [index for index, draft in enumerate(history) if not draft.message.joined]
-    for start, stop in zip(starts, [*starts[1:], len(history)], strict=False):
-        group, message = history[start:stop], history[start].message.value
-        if len(group) > 1:
-            blocks = [block for draft in group for block in draft.message.value["content"]]
-            yield start, message | {"content": results_first(blocks)}, sum(draft.tokens for draft in group)
-        else:
-            yield start, message, group[0].tokens
+def _merged(history: list[Draft]) -> dict[int, tuple[Json, int]]:
+    """By its index, each message that others are joined to, with their blocks and their tokens."""
+    groups: dict[int, list[Draft]] = {}
+    start = None
+    for index, draft in enumerate(history):
+        if not draft.message.joined:
+            start = index
+        elif start is not None:
+            groups.setdefault(start, [history[start]]).append(draft)
+    merged = {}
+    for first, group in groups.items():
+        blocks = results_first([block for draft in group for block in draft.message.value["content"]])
+        merged[first] = group[0].message.value | {"content": blocks}, sum(draft.tokens for draft in group)
+    return merged

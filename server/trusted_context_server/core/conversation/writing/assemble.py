@@ -7,7 +7,7 @@ from typing import cast
 from trusted_context_server.core.call_state import CallState
 from trusted_context_server.core.conversation.definitions.costs import charge
 from trusted_context_server.core.conversation.drafts import Draft
-from trusted_context_server.core.conversation.message import Message, compact_json
+from trusted_context_server.core.conversation.message import Message
 from trusted_context_server.core.conversation.parse import Transcript
 from trusted_context_server.core.conversation.trust import new_drafts
 from trusted_context_server.core.conversation.writing import anthropic, openai
@@ -78,15 +78,13 @@ def assemble_conversation(
         steady=_steady(drafts, kept, transcript.leading),
         stranded=stranded + len(notices),
         renumbered=renumbered,
+        write=transcript.write,
     )
     written = _WRITERS[transcript.format.name](layout, conversation, state)
     arguments = ({"tools": layout.tools} if layout.tools else {}) | written.arguments
     emptied = {index for index in kept if not drafts[index].message.value}
-    history_tokens = (
-        sum([drafts[index].tokens for index in kept if index not in emptied]) + len(notices) * budget.gap_tokens
-    )
     instruction_tokens = prefix_tokens - tool_tokens + task_tokens + (overhead if sections else 0)
-    in_context, last = set(kept), transcript.exchanges[-1].messages.stop if transcript.exchanges else transcript.leading
+    in_context, last = set(kept), transcript.exchanges[-1].stop if transcript.exchanges else transcript.leading
     gone = evicted(budget.history_limit)
     rulings = [
         *[AS_INSTRUCTIONS] * transcript.leading,
@@ -96,13 +94,15 @@ def assemble_conversation(
         ],
         *[REPAIRED_AWAY] * (len(drafts) - last),
     ]
+    messages = entries([*drafts, *notices], [*rulings, *[None] * len(notices)], state.profile)
+    history_tokens = sum([message.tokens for message in messages])
     return Assembly(
-        context=compact_json(arguments).encode(),
+        context=transcript.write(arguments),
         token_count=instruction_tokens + tool_tokens + history_tokens + sum(p.tokens for p in allocation.placements),
         instruction_tokens=instruction_tokens,
         allocation=allocation,
         tool_tokens=tool_tokens,
-        messages=tuple(entries([*drafts, *notices], [*rulings, *[None] * len(notices)], state.profile)),
+        messages=tuple(messages),
         history=tuple((text.trust, text.passage) for index in kept for text in drafts[index].texts),
         digest=written.digest,
         head=head,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from trusted_context_server.core.conversation.drafts import Draft, share_out, slack
 from trusted_context_server.core.conversation.inspection import flatten
@@ -36,7 +36,7 @@ class HistoryBudget:
         self._exchanges, self._format = transcript.exchanges, transcript.format
         policy, budget = self._state.profile.history, self._state.budget
         tokens = [draft.tokens for draft in drafts]
-        costs = [sum(tokens[messages.start : messages.stop]) for messages, _, _ in self._exchanges]
+        costs = self._costs(tokens)
         self._timeline = Timeline(self._exchanges, costs, transcript.messages)
         # The share depends on nothing that changes from turn to turn.
         self._share = int(Fraction(str(policy.share)) * max(0, budget - prefix_tokens))
@@ -74,7 +74,7 @@ class HistoryBudget:
         self._read_results(self._messages(range(self._timeline.last, len(exchanges))))
         old = [index for index in self._messages(range(self._timeline.last)) if drafts[index].message.results]
         savings = {index: saving for index in old if (saving := self._recall.saving(drafts[index]))}
-        costs = [sum(drafts[index].tokens - savings.get(index, 0) for index in item.messages) for item in exchanges]
+        costs = self._costs([draft.tokens - savings.get(index, 0) for index, draft in enumerate(drafts)])
         limit, block = self.history_limit, max(1, int(_THINNING * state.profile.history.block * self._share))
         kept = self._messages(range(len(exchanges)))
         if sum(costs) > limit:
@@ -136,7 +136,12 @@ class HistoryBudget:
         return self._allocator.allocate((self._fixed + history_tokens) * self._state.tokenizer.scale)
 
     def _messages(self, exchanges: Sequence[int]) -> list[int]:
-        return [index for exchange in exchanges for index in self._exchanges[exchange].messages]
+        return [index for item in map(self._exchanges.__getitem__, exchanges) for index in range(item.start, item.stop)]
+
+    def _costs(self, tokens: Sequence[int]) -> list[int]:
+        """Of each exchange, from those of the messages."""
+        before = [0, *accumulate(tokens)]
+        return [before[exchange.stop] - before[exchange.start] for exchange in self._exchanges]
 
     def _tokens(self, messages: Sequence[int]) -> int:
         return sum([self._drafts[index].tokens for index in messages])

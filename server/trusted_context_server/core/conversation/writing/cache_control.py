@@ -12,22 +12,16 @@ _MOST_MARKERS = 4
 _SHORTEST_CACHED_PREFIX = 1024
 
 
-def nested_blocks(item: Any) -> list[Json]:
-    """Each object that may hold a marker, in the order in which they end."""
-    found: list[Json] = []
-
-    def visit(items: Any) -> None:
-        for inner in items if isinstance(items, list) else (items,):
-            if isinstance(inner, list):
-                visit(inner)
-            elif isinstance(inner, dict):
-                for key in _NESTING:
-                    if key in inner and not isinstance(inner[key], str):
-                        visit(inner[key])
-                found.append(inner)
-
-    visit(item)
-    return found
+def _add_blocks(items: Any, found: list[Json]) -> None:
+    """Adds each object that may hold a marker, in the order in which they end."""
+    for inner in items if type(items) is list else (items,):
+        if type(inner) is dict:
+            for key in _NESTING:
+                if key in inner and type(inner[key]) is not str:
+                    _add_blocks(inner[key], found)
+            found.append(inner)
+        elif type(inner) is list:
+            _add_blocks(inner, found)
 
 
 def unmarked(item: Any) -> Any:
@@ -58,7 +52,8 @@ def last_markable(message: Json) -> Json | None:
 
 def mark(request: list[Json], wanted: list[Json]) -> None:
     """Marks the `wanted` blocks of the tools, system and messages in `request`, as far as the caller's leave room."""
-    blocks = nested_blocks(request)
+    blocks: list[Json] = []
+    _add_blocks(request, blocks)
     own = [block for block in blocks if KEY in block and isinstance(block[KEY], dict)]
     for block in own[:-_MOST_MARKERS]:
         del block[KEY]

@@ -1,6 +1,7 @@
 """Keeps Anthropic's citations true. They name a document or a search result by its number in the whole request."""
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from trusted_context_server.core.conversation.message import Json, Message
 from trusted_context_server.core.model import Check, Repair
@@ -14,7 +15,7 @@ class Citations:
     def __init__(self, messages: Sequence[Message]) -> None:
         """Made before inspection, which may take documents out of a result."""
         self._sent: dict[str, list[Json]] = {key: [] for key in _INDEX_KEYS.values()}
-        for message in sorted(messages, key=lambda message: message.position):
+        for message in sorted(messages, key=attrgetter("position")):
             for key, block in _citable(message.value) if isinstance(message.value.get("content"), list) else ():
                 self._sent[key].append(block)
         self._results_dropped = any(Repair.RESULT_DROPPED in message.repairs for message in messages if message.repairs)
@@ -75,5 +76,5 @@ def _citable(holder: Json) -> Iterator[tuple[str, Json]]:
     for block in _blocks(holder):
         if block["type"] in _INDEX_KEYS:
             yield _INDEX_KEYS[block["type"]], block
-        elif block["type"] == "tool_result" and "role" in holder:
+        elif block["type"] == "tool_result" and "role" in holder and isinstance(block.get("content"), list):
             yield from _citable(block)

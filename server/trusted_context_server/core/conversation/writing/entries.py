@@ -12,6 +12,7 @@ from trusted_context_server.core.selection.filling import included
 
 REPAIRED_AWAY = Ruling(Decision.DROPPED, Reason.REPAIRED, "The provider would have rejected it.")
 AS_INSTRUCTIONS = Ruling(Decision.INCLUDED, Reason.INSTRUCTIONS, "Its text is part of the instructions.")
+_NO_REDACTIONS: dict[str, int] = {}
 
 
 def entries(drafts: Sequence[Draft], rulings: Sequence[Ruling | None], profile: Profile) -> list[MessageEntry]:
@@ -34,9 +35,9 @@ def _whole_entry(draft: Draft, ruling: Ruling | None, profile: Profile) -> Messa
         ruling or _kept(draft, tokens, profile),
         draft.content_hash,
         draft.unscanned,
-        tuple(draft.matches),
+        draft.matches,
         tokens,
-        redaction_counts(*[text.passage for text in draft.texts]) if draft.texts and not ruling else {},
+        redaction_counts(*[text.passage for text in draft.texts]) if draft.texts and not ruling else _NO_REDACTIONS,
         message.repairs and tuple(sorted(message.repairs)),
         () if ruling else draft.kept,
     )

@@ -24,18 +24,19 @@ class Timeline:
     ) -> None:
         """`tokens` has the cost of each exchange. With `keep_first`, the first human message stays as state does."""
         pins = [message.pinned for message in messages]
-        self._state = [True in pins[span.start : span.stop] for span, _, _ in exchanges]
-        for index in [index for index, exchange in enumerate(exchanges) if exchange.has_human][:keep_first]:
+        self._state = [True in pins[exchange.start : exchange.stop] for exchange in exchanges]
+        with_human = [index for index, exchange in enumerate(exchanges) if exchange.has_human]
+        for index in with_human[:keep_first]:
             self._state[index] = True
         self._state_before = [0, *accumulate(map(mul, tokens, self._state))]
         self._tokens = tokens
         self._before = [0, *accumulate(tokens)]
         self._turns = [index for index, exchange in enumerate(exchanges) if exchange.speaker is Speaker.HUMAN]
-        self._latest_human = [index for index, exchange in enumerate(exchanges) if exchange.has_human][-1:]
+        self._latest_human = with_human[-1:]
         spoken = (
             index
-            for index, (span, speaker, _) in reversed(list(enumerate(exchanges)))
-            if speaker is not Speaker.SYSTEM and not all(pins[span.start : span.stop])
+            for index, exchange in zip(reversed(range(len(exchanges))), reversed(exchanges), strict=True)
+            if exchange.speaker is not Speaker.SYSTEM and not all(pins[exchange.start : exchange.stop])
         )
         self.last = next(spoken, 0)
         self.total = self._before[-1]

@@ -1,5 +1,6 @@
 """What a writer is given, and what it gives back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ class Layout:
     """How many of the first messages of `history` may have lost a neighbour to eviction."""
     renumbered: bool
     """Citations may have been given other numbers."""
+    write: Callable[[Json], bytes]
 
     def instruction_marker(self, key: str) -> Json:
         """The caller's first cache marker on a leading message, which lasts longest, as a member for a text part."""

@@ -17,7 +17,7 @@ from trusted_context_server.core.conversation.writing.relevant_results import As
 from trusted_context_server.core.inspection.cleaning import visible
 from trusted_context_server.core.inspection.fragment import Origin
 from trusted_context_server.core.inspection.passage import Passage
-from trusted_context_server.core.model import Reason, RuleMatch, paced
+from trusted_context_server.core.model import Reason, RuleMatch
 from trusted_context_server.core.redaction.spreading import Found
 
 
@@ -36,8 +36,7 @@ class Recall:
         batch = iter(screened([draft for draft, entry in zip(drafts, entries, strict=True) if not entry], state))
         for draft, key, entry in zip(drafts, keys, entries, strict=True):
             state.check()
-            position, first = draft.message.position, len(spread.learned)
-            stamp = spread.stamp(position)
+            first, stamp = len(spread.learned), spread.stamp(draft.message.position)
             if entry and entry[0][0] == stamp:
                 _, draft.fixed_tokens, draft.recalled_tokens, draft.unscanned, draft.changes, draft.over_cap = entry[0]
                 draft.recalled = True
@@ -48,16 +47,16 @@ class Recall:
                 key = None if draft.withheld or draft.cut_for else key  # Its message has been rewritten already.
                 if key:
                     self._remember(draft, key, stamp, first)
-            draft.key, draft.learned = key and (key, stamp), (first, len(spread.learned))
+            draft.key, draft.stamp, draft.learned_before, draft.learned_after = key, stamp, first, len(spread.learned)
 
     def read(self, drafts: Iterable[Draft]) -> None:
         """Reads the texts of those that were recalled, as `inspect` would have."""
         state, spread = self._state, self._state.spread
         recalled = [draft for draft in drafts if draft.recalled]
         for draft, inspections in zip(recalled, screened(recalled, state), strict=True):
-            state.spread = self._earlier = spread.as_it_was(draft.learned[0], self._earlier)
+            state.spread = self._earlier = spread.as_it_was(draft.learned_before, self._earlier)
             try:
-                draft.matches = []
+                draft.matches = ()
                 fill_in(draft, inspections, self._format, state)
                 if draft.cut_for is Reason.CLEARED:
                     clearing_of(draft, state).apply(state)
@@ -115,8 +114,8 @@ class Recall:
     def _key(self, draft: Draft, variant: Hashable) -> Hashable:
         """None once a value has been found that spreads to the message and is not in its stamp."""
         spread = self._state.spread
-        is_settled = draft.key and not spread.has_reached(draft.message.position, since=draft.learned[1])
-        return (draft.key, variant, spread.exhausted) if is_settled else None
+        is_settled = draft.key and not spread.has_reached(draft.message.position, since=draft.learned_after)
+        return (draft.key, draft.stamp, variant, spread.exhausted) if is_settled else None
 
     def _remember(self, draft: Draft, key: Hashable, stamp: Hashable, first: int) -> None:
         draft.changes = draft.over_cap or any(text.changed for text in draft.texts)
@@ -133,7 +132,7 @@ class Recall:
             self._state.cache.put(key, (*items, *draft.matches), large=True)
 
     def _relearn(self, draft: Draft, items: Sequence[Any]) -> None:
-        draft.matches = [item for item in items if isinstance(item, RuleMatch)]
+        draft.matches = tuple([item for item in items if isinstance(item, RuleMatch)])
         if spans := items[: len(items) - len(draft.matches)]:
             data = self._visible(draft)
             for start, end, type_, name_start, name_end, reaches_users in spans:
@@ -150,14 +149,16 @@ class Recall:
             (number, text.trust, text.tokens, len(own)) for (number, text), own in zip(changed, pieces, strict=True)
         ]
         rest = sum(text.allowed for text in draft.texts if not text.changed)
-        whole = rest, draft.cut_for, draft.kept, tuple(draft.matches), tuple(texts)
+        whole = rest, draft.cut_for, draft.kept, draft.matches, tuple(texts)
         return whole, *(piece for own in pieces for piece in own)
 
     def _restore(self, draft: Draft, known: tuple[Any, ...]) -> None:
-        draft.recalled_tokens, draft.cut_for, draft.kept, matches, texts = known[0]
-        draft.matches, slots, start = list(matches), draft.message.slots, 1
-        for number, trust, tokens, count in paced(texts, self._state.check):
+        draft.recalled_tokens, draft.cut_for, draft.kept, draft.matches, texts = known[0]
+        slots, start, restored = draft.message.slots, 1, []
+        for number, trust, tokens, count in texts:
+            self._state.check()
             passage = pieced_together(known[start : start + count], slots[number].read(), self._state)
-            draft.texts.append(Text(slots[number], trust, passage, tokens, True, tokens))
+            restored.append(Text(slots[number], trust, passage, tokens, True, tokens))
             slots[number].write(passage.data)
             start += count
+        draft.texts = restored

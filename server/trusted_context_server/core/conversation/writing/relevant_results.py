@@ -130,7 +130,7 @@ def _cut(text: Text, inspection: Inspection, query: Query, state: CallState) -> 
 
 def _apply(cut: Cut, draft: Draft, text: Text, state: CallState) -> None:
     known = {match.rule_id for match in draft.matches}
-    draft.matches += [match for match in cut.matches() if cut.inspection.quarantined or match.rule_id not in known]
+    draft.matches += tuple(item for item in cut.matches() if cut.inspection.quarantined or item.rule_id not in known)
     draft.cut_for = draft.cut_for or Reason.SOURCE_CAP
     if cut.inspection.quarantined:
         draft.withheld = True

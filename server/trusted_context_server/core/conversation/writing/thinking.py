@@ -1,12 +1,12 @@
 """Anthropic's thinking blocks, which are valid only after the very tools, system and messages that the model saw."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from trusted_context_server.core.call_state import CallState
 from trusted_context_server.core.conversation.counting import uninspected
 from trusted_context_server.core.conversation.drafts import Draft
-from trusted_context_server.core.conversation.message import Json, compact_json
+from trusted_context_server.core.conversation.message import Json
 from trusted_context_server.core.conversation.writing.cache_control import as_blocks, unmarked
 from trusted_context_server.core.model import Repair
 
@@ -18,11 +18,6 @@ def is_thinking(block: Json) -> bool:
     return block["type"] in ("thinking", "redacted_thinking")
 
 
-def chained(before: str, message: Json, state: CallState) -> str:
-    """The hash of a prefix with one more message. Cache markers, and the blocks made for them, do not change it."""
-    return state.hash((before + compact_json(unmarked(message | {"content": as_blocks(message)}))).encode())[:_HALF]
-
-
 class Memory:
     """What the digests of earlier turns tell. Each is the hash of a context's latest thinking, then of the context.
 
@@ -30,14 +25,19 @@ class Memory:
     is known either as the answer to the last context, or by the digest of the turn that first sent it back.
     """
 
-    def __init__(self, digests: Sequence[str], state: CallState) -> None:
-        self._state = state
+    def __init__(self, digests: Sequence[str], write: Callable[[Json], bytes], state: CallState) -> None:
+        self._write, self._state = write, state
         self._replies = {digest[:_HALF] for digest in digests}
         self._last_context = digests[-1][_HALF:] if digests else None
         self._latest_reply = "0" * _HALF
 
     def __bool__(self) -> bool:
         return self._last_context is not None
+
+    def chained(self, before: str, message: Json) -> str:
+        """The hash of a prefix with one more message. Cache markers, and blocks made for them, do not change it."""
+        written = self._write(unmarked(message | {"content": as_blocks(message)}))
+        return self._state.hash(before.encode() + written)[:_HALF]
 
     def saw(self, prefix: str, reply: Json) -> bool:
         """Whether the model made the thinking of this message after the prefix with this hash."""
@@ -50,7 +50,7 @@ class Memory:
         return self._latest_reply + context
 
     def _hash(self, prefix: str, reply: Json) -> str:
-        return chained(prefix, {"content": [next(filter(is_thinking, reply["content"]))]}, self._state)
+        return self.chained(prefix, {"content": [next(filter(is_thinking, reply["content"]))]})
 
 
 def unchanged_blocks(draft: Draft) -> int:
