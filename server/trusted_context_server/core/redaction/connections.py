@@ -9,7 +9,6 @@ from trusted_context_server.core.redaction.literals import is_given, is_unlike_a
 
 _SQL_USER = re.compile(rb"IDENTIFIED|PASSWORD|(?i:(?:create|alter) (?:user|role)|grant |set password)")
 _SQL_STATEMENT = re.compile(rb"(?i)(?:(?:create|alter) (?:user|role)|grant|connect to) ")
-_BEFORE_BARE = re.compile(rb"(?is)" + _SQL_STATEMENT.pattern.removeprefix(b"(?i)") + rb".* by +\Z")
 _SQL_KEYWORD = re.compile(rb"(?i)values|random|password|the|an?")
 _SQL_LEAD = re.compile(rb"(?i)(?:identified .*|(?:with|login|encrypted) password +|set password.*)\Z")
 _JOINED = re.compile(rb"""["']? ?[+.|,;)]+ |\s""")
@@ -27,8 +26,12 @@ def _in_sql(literal: Candidate) -> Iterator[Span]:
         value = literal.text[1:-1]
         if marked and is_given(value) and not _JOINED.match(value):
             yield literal.start + 1, literal.end - 1
-    elif _BEFORE_BARE.search(before) and is_given(literal.text) and not _SQL_KEYWORD.fullmatch(literal.text):
+    elif _follows_by(before) and is_given(literal.text) and not _SQL_KEYWORD.fullmatch(literal.text):
         yield literal.start, literal.end
+
+
+def _follows_by(before: bytes) -> bool:
+    return before.rstrip(b" ")[-3:].lower() == b" by" and bool(_SQL_STATEMENT.search(before))
 
 
 def _is_given(candidate: Candidate) -> bool:
@@ -98,7 +101,7 @@ DETECTORS = (
         SECRET,
         rf"""{_LOGIN_CALL}(?:[^\s,()]+, )?["'][^\s"']+["'], ?["'](?P<value>[^\s"']+)["']\)""",
         whole_if(lambda word: is_unlike_a_word(word.text)),
-        gates=(r"(?:tion|gin|uth|ial)\(|uth ?= ?\(",),
+        gates=(r"(?:ection|gin|uth|ial)\(|uth ?= ?\(",),
         finds=('getConnection(url, "ada", "«a1{alnum:10}»")', "get(url, auth=('ada', '«a1{alnum:10}»'))"),
         spares=('get(url, auth=("user", "pass"))\nsmtp.login("ada", password)',),
     ),
@@ -108,7 +111,7 @@ DETECTORS = (
         r"(?i)(?:identified (?:with \w+ )?(?:by|as)(?: password)? +|password(?: +|\(| for \S+ ?= ?(?:password\()?))"
         r"""(?P<value>'(?:[^'\n]|'')+'|"[^"\n]+"|[\w#$]+)""",
         _in_sql,
-        gates=(r"(?i)identified |password[ (]",),
+        gates=(r"""(?i)identified |password(?: +["']|\(| for \S+ ?=)""",),
         finds=(
             "CREATE USER ada IDENTIFIED BY '«{alnum:12}»';",
             "alter role ada with password '«{alnum:12}»';",

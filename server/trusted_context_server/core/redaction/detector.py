@@ -53,5 +53,5 @@ class Detector:
     """Texts with each value between « and ». `{alnum:20}` stands for twenty random letters and digits."""
     spares: tuple[str, ...] = ()
     """Texts that must come through unchanged."""
-    only_if: Callable[[bytes], bool] | None = None
-    """A quick no for a whole text, where false candidates are many. It must change no result."""
+    only_if: Callable[[bytes], object] | None = None
+    """A quick no for a text, or for a part of it after its first line. It must change no result."""

@@ -209,7 +209,7 @@ DETECTORS = (
         "IBAN",
         rf"(?:\b|_|IBAN)(?:{_COUNTRIES})\d\d",
         _iban,
-        gates=(r"[A-Za-z]\d\d[ .-]*[A-Za-z0-9]",),
+        gates=(r"[A-Za-z][A-Za-z]\d\d[ .-]*[A-Za-z0-9]",),
         finds=(
             "Pay «DE89 3704 0044 0532 0130 00» by 5 May.",
             "«BE68 5390 0754 7034» then «gb82west12345698765432»",

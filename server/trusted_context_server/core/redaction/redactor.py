@@ -42,6 +42,7 @@ class Redactor:
         self._scanner = shared_scanner(
             tuple(item.pattern for item in self._detectors), tuple(item.gates for item in self._detectors)
         )
+        self._tests = {index: item.only_if for index, item in enumerate(detectors) if item.only_if}
         self._allowed = {comparable(value.encode()) for value in policy.allow}
         domains = [domain.lower().lstrip(".").encode() for domain in policy.allow_domains]
         self._allowed_endings = tuple(joint + domain for domain in domains for joint in (b"@", b"."))
@@ -54,7 +55,7 @@ class Redactor:
         """In order; lazily in a large text, which can hold a million. None is a quick way to say there are none."""
         literal = unescaped(View(data), check)
         decoded = web_decoded(literal, check)
-        return self._find(data, literal, decoded, layers.readings(decoded, check, with_colours=False), None, check)
+        return self._find(data, literal, decoded, layers.readings_for_values(decoded, check), None, check)
 
     def find_each(self, texts: Sequence[bytes], check: Check) -> Iterator[Iterator[Finding] | None]:
         """The same for many short texts, and quicker: each step is taken for all of them before the next."""
@@ -102,7 +103,7 @@ class Redactor:
             view, candidates = view.through(PLAIN, check), None
         else:
             view, candidates = self._candidates(view, opened, check)
-        hits = self._scanner.hits(view.data, check, candidates=candidates)
+        hits = self._scanner.hits(view.data, check, candidates=candidates, tests=self._tests)
         if hits is None:
             return None
         values = self._values(view.data, hits, only_type, check)
@@ -115,9 +116,7 @@ class Redactor:
         if self._to_fold in candidates:
             view = view.through(PLAIN, check)
             candidates = self._scanner.candidates(view.data)
-        if not candidates or len(view.data) > WINDOW:
-            return view, candidates
-        return view, [index for index in candidates if not (test := self._detectors[index].only_if) or test(view.data)]
+        return view, candidates
 
     def _values(self, data: bytes, hits: Iterator[Hit], only_type: str, check: Check) -> Iterator[Finding]:
         covered: dict[int, int] = {}

@@ -8,6 +8,7 @@ from trusted_context_server.core.redaction.detector import SECRET, Candidate, De
 from trusted_context_server.core.redaction.literals import is_opaque, is_unlike_a_word
 from trusted_context_server.core.redaction.secret_values import KEY, PASSWORD
 from trusted_context_server.core.scanning.fold import PLAIN
+from trusted_context_server.core.scanning.scanner import compile_pattern
 
 _KEY_ABROAD = PLAIN.pattern("schlüssel|clé|clave|chave|chiave|jeton|ключ|токен|wachtwoord")
 _WITHOUT_SPACE = PLAIN.pattern("(?:キー|トークン|密钥|令牌)(?:は|是|为|:)|(?:the|my|our|your|new) key:")
@@ -28,11 +29,8 @@ _WORD = re.compile(
     rb"""[ \t]*+(?:(?<=:)\s{1,8}+)?(?:\*\*)?(?:"([^\n"]{1,256}+)"|'([^\s']++)'|`([^\s`]++)`|"""
     rb"""\(?((?:[^\s"\xe3-\xef<*]|\*(?!\*))++))(?:\*\*)?"""
 )
-_LINK = re.compile(
-    PLAIN.pattern(
-        "(?i)is|was|are|be|to|it's|its|now|reads|remains|becomes|ist|lautet|est|es|é|è|era|jest|это|[-/]|->|.*:"
-    ).encode()
-)
+_LINKS = PLAIN.pattern("is|was|are|be|to|it's|its|now|reads|remains|becomes|ist|lautet|est|es|é|è|era|jest|это|[-/]|->")
+_LINK = re.compile(f"(?i){_LINKS}|.*:".encode())
 _OTHER_SUBJECT = re.compile(
     rb"(?i)(?:id|name|hash|fingerprint|file|path|length|format|type|prefix|address|contract|commit|version|policy|"
     rb"field|user(?:name)?|algorithm|e?mail|sent|added|belongs|refers|points|request|error|ticket|and|but|if|when):?"
@@ -45,6 +43,12 @@ _MOST_WORDS = 8
 _BEFORE = re.compile(
     rb"""(?<!\S)["'`]?([^\s"'`]{6,200}+)["'`]? (?:is (?:my|our|your|the)|as (?:my|our|your|the)) (?:\w+ ){0,2}\Z"""
 )
+_ODD_WORD = r"""\S*(?:["'`\d@#$%^&*!]|\S{10})"""
+_LIKELY = compile_pattern(
+    rf"""(?i)(?:{_NAME})(?:\s*{_ODD_WORD}|(?:.*[\s"'`*(])?(?:{_LINKS})[\s"'`*(]+{_ODD_WORD}|.*:["'`*]*\s*{_ODD_WORD})"""
+    rf"""|[ia]s (?:my|our|your|the) (?:\w+ )*(?:{_NAME})"""
+)
+"""Far more than `_named` accepts, but not the thousand lines of a log that say "Failed password for …"."""
 
 
 def _named(name: Candidate) -> Iterator[Span]:
@@ -92,6 +96,7 @@ DETECTORS = (
         _NAME,
         _named,
         gates=(NAME_GATE,),
+        only_if=_LIKELY.search,
         finds=(
             "Hi, my API key is «{alnum:32}» and the upload fails. The token was `«{hex:40}»`.",
             "The password for the staging database is «Winter2031!», thanks",

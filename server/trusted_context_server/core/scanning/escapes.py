@@ -37,16 +37,16 @@ class Substitution:
         return end
 
     def apply(self, chunk: bytes) -> bytes:
-        pieces = self._pattern.split(chunk)
+        pieces = self._split(chunk)
         return b"".join(self._decoded(pieces)) if len(pieces) > 1 else chunk
 
-    def unit_sizes(self, chunk: bytes) -> tuple[Sizes, Sizes]:
-        pieces = self._pattern.split(chunk)
-        sizes, decoded_sizes = (np.array(list(map(len, items))) for items in (pieces, self._decoded(pieces)))
-        # An escape is one unit, and each byte between two escapes is another.
-        units = sizes.copy()
-        units[1::2] = sizes[::2] = decoded_sizes[::2] = 1
-        return sizes.repeat(units), decoded_sizes.repeat(units)
+    def stretches(self, chunk: bytes) -> tuple[Sizes, Sizes]:
+        pieces = self._split(chunk)
+        before, after = (np.fromiter(map(len, items), np.intp, len(items)) for items in (pieces, self._decoded(pieces)))
+        return before, after
+
+    def _split(self, chunk: bytes) -> list[bytes]:
+        return self._pattern.split(chunk)
 
     def _decoded(self, pieces: list[bytes]) -> list[bytes]:
         """Every second piece is an escape."""

@@ -22,6 +22,8 @@ _FAR_LEAD = 0xF3
 """The first byte of the invisible plane, which changes and is not in the table."""
 _ASCII = bytes(range(128))
 _FOUR_BYTE_LEADS = bytes(range(0xF0, 0xF5))
+_SIZES_BEYOND_ASCII = bytes([0] * 64 + [2] * 32 + [3] * 16 + [4] * 16)
+"""Of the character that each byte begins."""
 _FEW_BYTES = 64
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _INVISIBLE_PLANE = 0xE0000, 0xE1000
@@ -53,6 +55,8 @@ class Fold:
             self._slots[ord(char)] = int.from_bytes(replacement.ljust(4, b"\xff"), "little")
         first_bytes = self._slots[:128].tobytes()[::4]
         self._ascii = first_bytes + bytes(range(128, 256))
+        self._kept = bytes(byte for byte in _ASCII if first_bytes[byte] != _FILL)
+        self._unit_sizes = bytes(byte not in self._kept for byte in _ASCII) + _SIZES_BEYOND_ASCII
 
     @property
     def changed(self) -> str:
@@ -78,10 +82,16 @@ class Fold:
             folded = folded.replace(spelling, replacement)
         return folded.translate(None, b"\xff") if _FILL in folded else folded
 
-    def unit_sizes(self, chunk: bytes) -> tuple[Sizes, Sizes]:
-        before = np.searchsorted([0, 0x80, 0x800, 0x10000], _code_points(chunk), "right")
-        filled = (self.codes(chunk).view(np.uint8) != _FILL).view("<u4")
-        return before, np.bitwise_count(filled).astype(np.intp)
+    def stretches(self, chunk: bytes) -> tuple[Sizes, Sizes]:
+        sizes = np.frombuffer(chunk.translate(self._unit_sizes), np.uint8)
+        starts = np.flatnonzero(sizes > 0)
+        edges = np.stack([starts, starts + sizes[starts]], axis=1)
+        before = np.diff(edges.ravel(), prepend=0, append=len(chunk))
+        after = before.copy()
+        after[1::2] = np.bitwise_count(
+            (self.codes(chunk.translate(None, self._kept)).view(np.uint8) != _FILL).view("<u4")
+        )
+        return before, after
 
     def pattern(self, pattern: str) -> str:
         """A pattern for folded text, from one that spells its words the ordinary way. ASCII is left alone."""

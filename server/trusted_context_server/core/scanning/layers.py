@@ -5,20 +5,20 @@ detectors read the text as it is, and again after each layer that comes off.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
-from trusted_context_server.core.model import Check
+from trusted_context_server.core.model import Check, Span
 from trusted_context_server.core.scanning.escapes import Substitution, web_decoded
 from trusted_context_server.core.scanning.scanner import WINDOW, PatternSet, batches
-from trusted_context_server.core.scanning.view import ONE_CHUNK, View
+from trusted_context_server.core.scanning.view import ONE_CHUNK, Parts, View
 
 _LONGEST_MARK = 2200
+_SHORTEST_SECTION = 1024
 
 
 class _Marks(Substitution):
-    """Chunks end with a line where they can, since some marks count only at the start of one."""
-
     def __init__(self, pattern: str, decode: Callable[[bytes], bytes] = lambda _: b"") -> None:
-        super().__init__(b"", f"(?m)({pattern})".encode(), decode)
+        super().__init__(b"", f"({pattern})".encode(), decode)
 
     def chunk_end(self, data: bytes, start: int) -> int:
         end = start + ONE_CHUNK
@@ -27,6 +27,19 @@ class _Marks(Substitution):
         end = data.rfind(b"\n", end - ONE_CHUNK // 2, end) + 1 or end
         marks = self._pattern.finditer(data, end - _LONGEST_MARK, end + _LONGEST_MARK)
         return next((mark.end() for mark in marks if mark.start() < end < mark.end()), end)
+
+
+class _LineMarks(_Marks):
+    """Those that begin a line. A line feed is far quicker to search for than ^, so a chunk is given one in front."""
+
+    def __init__(self, pattern: str) -> None:
+        Substitution.__init__(self, b"", rf"\n({pattern})".encode(), lambda _: b"")
+
+    def _split(self, chunk: bytes) -> list[bytes]:
+        pieces = self._pattern.split(b"\n" + chunk)
+        pieces[:-1:2] = [text + b"\n" for text in pieces[:-1:2]]
+        pieces[0] = pieces[0][1:]
+        return pieces
 
 
 _ESCAPE = r"(?:\x1b|\\(?:x1[bB]|0?33|e|u001[bB])|\^\[|␛)"
@@ -39,12 +52,12 @@ _FILE_AND_NUMBER = r"[\w./\\@-]{0,200}?[A-Za-z](?::\d{1,7}:(?:\d{1,4}:)?|-\d{1,7
 _FILE = r"(?:[\w./-]{0,200}\.[a-z]{1,8}[:-]|[\w.-]{0,64}/[\w./-]{1,200}:)"
 _LOG = r"(?:\w[\w.-]{0,63}[-_]\d{1,3} {1,32}\| |\d{4}-\d\d-\d\dT[\d:.]{8,18}Z )"
 _COMMENT = r"[ \t]{0,32}(?:#{1,3}|//[/!]?|\*|;{1,2}|%|REM\b) ?"
-_PREFIXES = _Marks(
+_PREFIXES = _LineMarks(
     # The first five dashes of a key's BEGIN and END lines are no diff mark.
-    rf"^(?:> ?){{0,8}}{_LOG}?(?:{_NUMBER}|{_FILE_AND_NUMBER}|{_LOOSE_NUMBER}|{_FILE}(?!-{{4}}[A-Z]|//))?"
+    rf"(?:> ?){{0,8}}{_LOG}?(?:{_NUMBER}|{_FILE_AND_NUMBER}|{_LOOSE_NUMBER}|{_FILE}(?!-{{4}}[A-Z]|//))?"
     rf"(?:(?: ?> ?){{1,8}}|< )?(?:-- |\+|-(?!-{{4}}[A-Z]))?(?:{_COMMENT})?(?<=[^\n])"
 )
-_REPLACED_LINES = _Marks(r"(?:^-.{0,512}+\n){1,4}+(?=\+)")
+_REPLACED_LINES = _LineMarks(r"(?:-.{0,512}+\n){1,4}+(?=\+)")
 _ANY_PREFIX = r"(?:[ \t]*(?:[-+>#*;%]|//|< |REM |L?\d+[ :.-])|[\w./-]*(?:\.[a-z]+[:-]|/[\w.-]+:))"
 _CUE = r"(?:(?i:passw|requirepass|pwd\b|secret|masterauth|api.?key|private key|token\W{0,2}[:=])|_TOKEN|_KEY|_PASS)"
 _LETTER = "[A-Za-z[:^ascii:]]"
@@ -59,7 +72,7 @@ _QUOTED_PRINTABLE = _Marks(
 )
 
 _INLINE = (
-    "(?i:a|abbr|b|bdi|bdo|big|cite|code|data|del|dfn|em|font|i|img|ins|kbd|label|mark|nobr|q|s|samp|small|span|strike"
+    "(?i:span|a|code|abbr|b|bdi|bdo|big|cite|data|del|dfn|em|font|i|img|ins|kbd|label|mark|nobr|q|s|samp|small|strike"
     "|strong|sub|sup|time|tt|u|var|wbr|o:p)"
 )
 _BLOCK = r"(?:br|hr|p|div|li|[uod]l|d[td]|t[dhr]|h\d|pre|option|title|blockquote)"
@@ -113,36 +126,64 @@ DEFINITION = (
 )
 
 
-def readings(view: View, check: Check, *, with_colours: bool = True) -> list[View]:
-    """The text, and then the text after each of its layers has come off. Most texts have none, and cost one pass.
+def readings(view: View, check: Check) -> list[View]:
+    """The text, and then the text after each of its layers has come off. Most texts have none, and cost one pass."""
+    signs = _signs(view.data, check)
+    if _COLOURED not in signs:
+        return [view, *_bared(view, signs, check)]
+    plain = uncoloured(view, check)
+    return [view, plain, *_bared(plain, _signs(plain.data, check), check)]
 
-    Without `with_colours` the first has no colour codes either, so that `32m` is not taken for a part of a value.
+
+def readings_for_values(view: View, check: Check, signs: list[int] | None = None) -> list[View]:
+    """The same, but the first has no colour codes either, so that `32m` is not taken for a part of a value.
+
+    Of a long text, the others hold only the parts that have a layer. `signs` are a short text's, if they are known.
     """
-    return _readings(view, _signs(view.data, check), with_colours, check)
+    signs, layered = _layered(view, check) if signs is None else (signs, view)
+    if _COLOURED in signs:
+        view = uncoloured(view, check)
+        signs, layered = _layered(view, check)
+    return [view, *_bared(layered, signs, check)] if signs else [view]
 
 
 def readings_each(views: Sequence[View], check: Check) -> list[list[View]]:
-    """The same for a batch, without colours."""
-    signs = _SIGNS.matching_each([view.data[:WINDOW] for view in views])
+    """`readings_for_values` of a batch."""
+    signs = _SIGNS.matching_each([view.data[:ONE_CHUNK] for view in views])
     return [
-        _readings(view, own if len(view.data) <= WINDOW else _signs(view.data, check), False, check)
+        readings_for_values(view, check, own if len(view.data) <= ONE_CHUNK else None)
         for view, own in zip(views, signs, strict=True)
     ]
 
 
-def _readings(view: View, signs: list[int], with_colours: bool, check: Check) -> list[View]:
-    found = [view]
-    if not signs:
-        return found
-    if _COLOURED in signs:
-        view = uncoloured(view, check)
-        found, signs = [*found, view] if with_colours else [view], _signs(view.data, check)
+def _layered(view: View, check: Check) -> tuple[list[int], View]:
+    """The text's signs, and its sections that have any, with their neighbours and the first, which may hold headings.
+
+    A section ends with an empty line. A listing, a diff or a quote has none, so it is never divided.
+    """
+    data = view.data
+    if len(data) <= ONE_CHUNK:
+        return _SIGNS.matching(data), view
+    edges, signs, wanted = [0], set[int](), {0}
+    while (start := edges[-1]) < len(data):
+        check()
+        end = data.find(b"\n\n", start + _SHORTEST_SECTION)
+        edges.append(end := len(data) if end < 0 else end + 2)
+        if own := _signs(data[start:end], check):
+            signs.update(own)
+            wanted.update(range(len(edges) - 3, len(edges)))
+    spans: list[Span] = [span for number, span in enumerate(pairwise(edges)) if number in wanted]
+    return list(signs), Parts(view, spans) if len(spans) < len(edges) - 1 else view
+
+
+def _bared(view: View, signs: list[int], check: Check) -> list[View]:
+    found = []
     if _PREFIXED in signs and b"\n+" in view.data and (new_side := view.through(_REPLACED_LINES, check)) is not view:
         found.append(new_side.through(_PREFIXES, check))  # In a diff, the old value stands between a name and the new.
     for number, (_, without) in enumerate(_LAYERS):
         if number in signs and (bare := without(view, check)) is not view:
             found.append(view := bare)
-            signs = _signs(view.data, check)
+            signs = _signs(view.data, check) if number + 1 < len(_LAYERS) else []
     return found
 
 

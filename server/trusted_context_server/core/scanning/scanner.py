@@ -1,11 +1,12 @@
 """Matches many RE2 patterns in time linear in the text.
 
-One pass of a `re2.Set` over each window says which patterns can match there, and only those run. No single search
-reads more than a few kilobytes: that keeps a pattern such as `key=\\S+;|key` linear, and lets a deadline stop a scan.
+One pass of a `re2.Set` over each window says which patterns can match there, and only those run. No search reads
+past its window, which lets a deadline stop a scan. After a hit it reads only a stride, which keeps a pattern such as
+`key=\\S+;|key` linear.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
@@ -31,6 +32,9 @@ _ONE_AUTOMATON = 16
 
 Hit = tuple[int, int, int, bool]
 """A pattern's index, the span of its group named `value` or else of its match, and whether that is cut short."""
+Tests = Mapping[int, Callable[[bytes], object]]
+"""By a pattern's index, a last word on whether it is to run in a window."""
+_NO_TESTS: Tests = {}
 
 
 def _options(max_mem: int = 8 << 20) -> Any:
@@ -158,7 +162,13 @@ class Scanner:
         return [gates and self._behind(gates, window, window) for gates, window in opened]
 
     def hits(
-        self, data: bytes, check: Check, *, first_only: bool = False, candidates: list[int] | None = None
+        self,
+        data: bytes,
+        check: Check,
+        *,
+        first_only: bool = False,
+        candidates: list[int] | None = None,
+        tests: Tests = _NO_TESTS,
     ) -> Iterator[Hit] | None:
         """None is a quick way to say that there are none, which is the answer for most texts.
 
@@ -167,11 +177,13 @@ class Scanner:
         """
         if candidates is None:
             candidates = self.candidates(data)
+        if candidates and tests:
+            candidates = _passing(candidates, tests, data[: WINDOW + OVERLAP])
         if not candidates and len(data) <= WINDOW:
             return None
         if len(data) <= _STRIDE and not first_only and self._grouped.isdisjoint(candidates):
             return self._hits_in_one_stride(data, candidates, check)
-        return self._hits(data, candidates, check, first_only)
+        return self._hits(data, candidates, check, first_only, tests)
 
     def _hits_in_one_stride(self, data: bytes, candidates: list[int], check: Check) -> Iterator[Hit]:
         for index in candidates:
@@ -181,18 +193,22 @@ class Scanner:
                 if start < end:
                     yield index, start, end, False
 
-    def _hits(self, data: bytes, candidates: list[int], check: Check, first_only: bool) -> Iterator[Hit]:
+    def _hits(self, data: bytes, candidates: list[int], check: Check, first_only: bool, tests: Tests) -> Iterator[Hit]:
         resume: dict[int, int] = {}
         for window in range(0, len(data), WINDOW):
             check()
             if window:
                 text = data[window - OVERLAP : window + WINDOW + OVERLAP]
                 candidates = self._behind(self._outer.matching(text), text, data)
+                if tests:
+                    candidates = _passing(candidates, tests, first_line(data) + b"\n" + text)
             for index in candidates:
-                position = max(window, resume.get(index, 0))
+                position, has_matched = max(window, resume.get(index, 0)), False
                 while position < min(window + WINDOW, len(data)):
                     check()
-                    hit, position = self._search(index, data, position)
+                    stop = position + _STRIDE if has_matched else max(position + _STRIDE, window + WINDOW)
+                    hit, position = self._search(index, data, position, stop)
+                    has_matched = position < stop
                     if hit:
                         yield hit
                         if first_only:
@@ -221,26 +237,29 @@ class Scanner:
             excerpts[-1] += window[position + NEAR :]
         return self._inner.matching(b"\n".join(excerpts))
 
-    def _search(self, index: int, data: bytes, position: int) -> tuple[Hit | None, int]:
-        """The first match that starts within one stride, and where to go on."""
-        pattern, limit = self._patterns[index], position + _STRIDE + OVERLAP
+    def _search(self, index: int, data: bytes, position: int, stop: int) -> tuple[Hit | None, int]:
+        """The first match that starts before `stop`, and where to go on."""
+        pattern, limit = self._patterns[index], stop + OVERLAP
         match = pattern.search(data, position, limit)
         if not match:
-            return None, limit if limit >= len(data) else position + _STRIDE
+            return None, limit if limit >= len(data) else stop
         first, last = match.span()
-        if limit < len(data):
-            if first >= position + _STRIDE:
-                return None, position + _STRIDE
-            if last > limit - _MARGIN:
-                limit = first + _REACH
-                match = pattern.match(data, first, limit) or match
-                last = match.end()
-        start, end = match.span(self._groups[index])
+        if limit < len(data) and first >= stop:
+            return None, stop
+        if (limit < len(data) and last > limit - _MARGIN) or last > first + _REACH:
+            limit = first + _REACH
+            match = pattern.match(data, first, limit) or match
+            last = match.end()
+        start, end = match.span(group) if (group := self._groups[index]) else (first, last)
         if start == end:
             return None, max(last, first + 1)
         cut_short = limit < len(data) and last > limit - _MARGIN
         # What follows a value may be the context that the next one needs.
         return (index, start, end, cut_short), end - _MARGIN if cut_short and end - start > 2 * _MARGIN else end
+
+
+def _passing(candidates: list[int], tests: Tests, text: bytes) -> list[int]:
+    return [index for index in candidates if index not in tests or tests[index](text)]
 
 
 @lru_cache(16)

@@ -6,6 +6,7 @@ found, and only for the chunk that holds it.
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Protocol
 
 import numpy as np
@@ -24,8 +25,11 @@ class Transform(Protocol):
 
     def apply(self, chunk: bytes) -> bytes: ...
 
-    def unit_sizes(self, chunk: bytes) -> tuple[Sizes, Sizes]:
-        """The size of each unit (a character, an escape) of the chunk, before and after `apply`."""
+    def stretches(self, chunk: bytes) -> tuple[Sizes, Sizes]:
+        """The sizes, before and after `apply`, of what keeps its bytes in place and of a unit that may not, in turns.
+
+        A unit is a character or an escape.
+        """
 
 
 class View:
@@ -73,7 +77,7 @@ class _Rewritten(View):
         self._transform = transform
         self._parent_offsets = parent_offsets
         self._offsets = offsets
-        self._maps: dict[int, tuple[Sizes, Sizes]] = {}
+        self._maps: dict[int, tuple[memoryview, memoryview]] = {}
 
     def origin(self, start: int, end: int) -> Span:
         return self._parent.origin(self._unit(start)[0], self._unit(end - 1)[1])
@@ -84,9 +88,31 @@ class _Rewritten(View):
             if len(self._maps) > 2:
                 del self._maps[next(iter(self._maps))]
             first, last = self._parent_offsets[chunk : chunk + 2]
-            before, after = self._transform.unit_sizes(self._parent.data[first:last])
-            ends = before.cumsum() + first
-            self._maps[chunk] = (ends - before).repeat(after), ends.repeat(after)
-        starts, ends = self._maps[chunk]
-        offset -= self._offsets[chunk]
-        return starts.item(offset), ends.item(offset)
+            before, after = self._transform.stretches(self._parent.data[first:last])
+            self._maps[chunk] = (before.cumsum() + first).data, (after.cumsum() + self._offsets[chunk]).data
+        ends_before, ends = self._maps[chunk]
+        index = bisect_right(ends, offset)
+        if index % 2:
+            return ends_before[index - 1], ends_before[index]
+        start = ends_before[index] - (ends[index] - offset)
+        return start, start + 1
+
+
+class Parts(View):
+    """Some spans of another view, joined."""
+
+    __slots__ = ("_offsets", "_parent", "_starts")
+    rewritten = True
+
+    def __init__(self, parent: View, spans: Sequence[Span]) -> None:
+        self.data = b"".join([parent.data[start:end] for start, end in spans])
+        self._parent = parent
+        self._starts = [start for start, _ in spans]
+        self._offsets = list(accumulate((end - start for start, end in spans), initial=0))
+
+    def origin(self, start: int, end: int) -> Span:
+        return self._parent.origin(self._in_parent(start), self._in_parent(end - 1) + 1)
+
+    def _in_parent(self, offset: int) -> int:
+        index = bisect_right(self._offsets, offset) - 1
+        return self._starts[index] + offset - self._offsets[index]
