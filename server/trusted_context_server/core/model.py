@@ -30,6 +30,9 @@ def never_stop() -> None:
 
 def paced(items: Sequence[_T], check: Check) -> Iterable[_T]:
     """The items, with a check before every few hundred. For a loop whose steps take microseconds."""
+    if len(items) <= _PACE:
+        check()
+        return items
 
     def batches() -> Iterator[Sequence[_T]]:
         for start in range(0, len(items), _PACE):

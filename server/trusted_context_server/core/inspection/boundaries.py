@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from trusted_context_server.core.inspection.passage import Edit
-from trusted_context_server.core.model import Check
-from trusted_context_server.core.scanning.characters import Characters
+from trusted_context_server.core.model import Check, never_stop
+from trusted_context_server.core.scanning.characters import Characters, matches_at
 from trusted_context_server.core.scanning.escapes import squeezed, unescaped
 from trusted_context_server.core.scanning.fold import SKELETON
 from trusted_context_server.core.scanning.scanner import Scanner
@@ -45,11 +45,9 @@ def may_hold_tag_characters(data: bytes) -> bool:
     return 0xF3 in data
 
 
-def may_hold_tags(data: bytes) -> bool:
+def may_hold_tags(data: bytes, check: Check = never_stop) -> bool:
     """A quick no for most texts, HTML and code among them."""
-    if len(data) > CHUNK or (ord("<") in data and _TAG_BEGINNING.search(data)):
-        return True
-    return _OTHER_OPENERS.any_in(data)
+    return matches_at(ord("<"), _TAG_BEGINNING, data, check) or _OTHER_OPENERS.any_in(data, check)
 
 
 def tag_character_removals(data: bytes, check: Check) -> Iterator[Edit]:

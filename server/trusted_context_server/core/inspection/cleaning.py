@@ -60,7 +60,7 @@ def cleaned_beginning(passage: Passage, allowance: int, state: CallState, *, wra
 
 
 def visible(passage: Passage, state: CallState) -> Passage:
-    if not may_hold_strays(passage.data):
+    if not may_hold_strays(passage.data, state.check):
         return passage
     if may_hold_tag_characters(passage.data):
         passage = passage.edited(tag_character_removals(passage.data, state.check), state.check)
@@ -117,8 +117,8 @@ def escaped(passage: Passage, state: CallState, *, wrapped: bool, foreign: bool 
 
 
 def _escapes(data: bytes, state: CallState, wrapped: bool, foreign: bool) -> Iterator[Edit] | None:
-    edits = tag_escapes(data, state.check, wrapped=wrapped) if may_hold_tags(data) else None
-    if foreign and (tags := state.rules.harness_tags).may_be_in(data):
+    edits = tag_escapes(data, state.check, wrapped=wrapped) if may_hold_tags(data, state.check) else None
+    if foreign and (tags := state.rules.harness_tags).may_be_in(data, state.check):
         return (edit for edit, _ in groupby(heapq.merge(edits or (), tags.escapes(data, state.check))))
     return edits
 

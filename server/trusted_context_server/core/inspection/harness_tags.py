@@ -8,13 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from trusted_context_server.core.inspection.passage import Edit
-from trusted_context_server.core.model import Check
-from trusted_context_server.core.scanning.characters import Characters
+from trusted_context_server.core.model import Check, never_stop
+from trusted_context_server.core.scanning.characters import Characters, matches_at
 from trusted_context_server.core.scanning.escapes import squeezed
 from trusted_context_server.core.scanning.fold import SKELETON
 from trusted_context_server.core.scanning.scanner import OVERLAP, shared_scanner
 from trusted_context_server.core.scanning.view import View
-from trusted_context_server.core.text import CHUNK
 
 _ANGLED = """
     system-reminder system-message system-prompt system-instructions system-warning system-notification
@@ -62,13 +61,13 @@ class HarnessTags:
         )
         self._scanner = shared_scanner((self.pattern,))
 
-    def may_be_in(self, data: bytes) -> bool:
+    def may_be_in(self, data: bytes, check: Check = never_stop) -> bool:
         """A quick no for most texts."""
-        if len(data) > CHUNK or (ord("<") in data and self._angled.search(data)):
-            return True
-        if ord("[") in data and self._square.search(data):
-            return True
-        return _OTHER_OPENERS.any_in(data)
+        return (
+            matches_at(ord("<"), self._angled, data, check)
+            or matches_at(ord("["), self._square, data, check)
+            or _OTHER_OPENERS.any_in(data, check)
+        )
 
     def escapes(self, data: bytes, check: Check) -> Iterator[Edit]:
         """An edit to an entity for the bracket that opens each tag, in whatever disguise."""

@@ -45,8 +45,10 @@ class Passage(NamedTuple):
 
     def origins(self, offsets: list[int]) -> list[int]:
         """Where each offset was in the text that tracing began with."""
+        if not self.trail:
+            return offsets
         places = np.array(offsets, np.int64)
-        for round_ in reversed(self.trail or ()):
+        for round_ in reversed(self.trail):
             after, before = np.frombuffer(round_, np.int64).reshape(-1, 2).T
             index = after.searchsorted(places, "right").clip(1, len(after) - 1)
             places = np.minimum(before[index - 1] + places - after[index - 1], before[index])
@@ -56,15 +58,16 @@ class Passage(NamedTuple):
         """The edits are in order, do not overlap and are not empty. A placeholder that one covers is forgotten."""
         output, offsets, placeholders = bytearray(), array("q"), list[Placeholder]()
         original, position, round_ = memoryview(self.data), 0, array("q", (0, 0))
+        is_traced, carried = self.trail is not None, 0
         for start, end, text, placeholder in edits:
             check()
-            if self.offsets:
-                self._carry_over(position, start, len(output) - position, offsets, placeholders, check)
+            if carried < len(self.offsets) and self.offsets[carried] < start:
+                carried = self._carry_over(position, start, len(output) - position, offsets, placeholders, check)
             output += original[position:start]
             if placeholder:
                 offsets.append(len(output))
                 placeholders.append(placeholder)
-            if self.trail is not None:
+            if is_traced:
                 round_.extend((len(output), start, len(output) + len(text), end))
             output += text
             position = end
@@ -84,13 +87,15 @@ class Passage(NamedTuple):
 
     def _carry_over(
         self, start: int, end: int, shift: int, offsets: "array[int]", placeholders: list[Placeholder], check: Check
-    ) -> None:
+    ) -> int:
+        """Gives the number of the first placeholder after these bytes."""
         last = bisect_left(self.offsets, end)
         for first in range(bisect_left(self.offsets, start), last, _STEP):
             check()
             stop = min(first + _STEP, last)
             offsets.extend(offset + shift for offset in self.offsets[first:stop])
             placeholders.extend(self.placeholders[first:stop])
+        return last
 
 
 def redaction_counts(*passages: Passage) -> dict[str, int]:

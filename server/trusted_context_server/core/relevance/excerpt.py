@@ -1,8 +1,9 @@
 """One text that must be cut: its pieces in order of worth, and what is left when only some of them fit."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, pairwise, starmap, takewhile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate, chain, islice, pairwise, starmap, takewhile
 from operator import eq
 from typing import NamedTuple
 
@@ -15,11 +16,11 @@ from trusted_context_server.core.inspection.cleaning import cleaned
 from trusted_context_server.core.inspection.fragment import Fragment, Origin
 from trusted_context_server.core.inspection.inspect import Inspection, inspect
 from trusted_context_server.core.inspection.passage import Edit, Passage
-from trusted_context_server.core.model import RuleMatch, Span, paced
+from trusted_context_server.core.model import Check, RuleMatch, Span, paced
 from trusted_context_server.core.relevance.html_page import is_page, markup_removals, weigh_page
 from trusted_context_server.core.relevance.json_pieces import json_pieces
-from trusted_context_server.core.relevance.pieces import Piece, Setting, most_pieces
-from trusted_context_server.core.relevance.query import Query
+from trusted_context_server.core.relevance.pieces import Setting, most_pieces
+from trusted_context_server.core.relevance.query import Query, Scores
 from trusted_context_server.core.relevance.scopes import open_fence
 from trusted_context_server.core.relevance.text_pieces import text_pieces
 from trusted_context_server.core.scanning.escapes import string_content
@@ -29,6 +30,7 @@ from trusted_context_server.core.text import character_start
 _JSON_STRING = re.compile(rb'"((?:[^"\\]++|\\.)*+)"')
 _GROUP_WEIGHT, _NEIGHBOUR_WEIGHT = 0.6, 0.1
 _BEST_MATCHES, _BEST_WEIGHT = 3, 3.0
+_COUNTED_TOGETHER = 96
 MOST_MISSES = 64
 """After so many pieces in a row that do not fit, the room counts as full."""
 
@@ -76,18 +78,22 @@ class Excerpt:
             else text_pieces(passage.data, query, room, most, check)
         )
         if self.is_reduced:
-            weigh_page(passage.data, self.pieces, room, check)
-        self.worth = [piece.prior for piece in self.pieces]
+            weigh_page(passage.data, self.pieces, room)
+        self.worth = self.pieces.priors
         self._costs: dict[int, int] = {}
-        self._gap = state.tokenizer.cost(b" %s " % MARKER, check)
+        self.gap = state.tokenizer.cost(b" %s " % MARKER, check)
+        """What a marker costs."""
 
     def originals(self) -> list[bytes]:
         """Each piece as it was sent, so that a query can find a value that is redacted."""
         data, passage, check = self._fragment.data, self.passage, self._state.check
-        starts, ends = passage.origins([p.start for p in self.pieces]), passage.origins([p.end for p in self.pieces])
-        texts = [data[start:end] for start, end in zip(paced(starts, check), ends, strict=True)]
+        shown = self.pieces.texts(passage.data)
+        if not passage.trail or (self.is_reduced and not passage.offsets):
+            texts = shown
+        else:
+            spans = zip(passage.origins(self.pieces.starts), passage.origins(self.pieces.ends), strict=True)
+            texts = [data[start:end] for start, end in spans]
         if self.is_reduced:  # Markup is slow to remove again, so that is done only where a placeholder may stand.
-            shown = (passage.data[piece.start : piece.end] for piece in self.pieces)
             return [
                 Passage(text).edited(markup_removals(text), check).data if passage.offsets and b"[" in own else own
                 for text, own in zip(paced(texts, check), shown, strict=True)
@@ -96,32 +102,49 @@ class Excerpt:
             return [string_content(text, check).data if b"\\u" in text else text for text in texts]
         return texts
 
+    @cached_property
+    def order(self) -> list[int]:
+        """The pieces, best first. Ask only once they are weighed."""
+        return sorted(range(len(self.worth)), key=self.worth.__getitem__, reverse=True)
+
     def addition(self, number: int, chosen: set[int]) -> tuple[set[int], int]:
         """The pieces that choosing this one brings along, and about what they add to the cost."""
-        added, pending = set[int](), [number]
+        needs, costs, last = self.pieces.needs, self._costs, len(self.worth) - 1
+        added, pending = {number}, list(needs[number])
         while pending:
             if (next_ := pending.pop()) not in chosen and next_ not in added:
                 added.add(next_)
-                pending += self.pieces[next_].needs
+                pending += needs[next_]
         cost = 0
         for index in added:
-            self._state.check()
-            if index not in self._costs:
-                piece, data = self.pieces[index], self.passage.data
-                end = piece.end + data[piece.end : piece.end + 1].isascii()  # With the comma or space after it.
-                self._costs[index] = self._state.tokenizer.cost(data[piece.start : end], self._state.check)
+            if index not in costs:
+                self._count(index)
             # A piece opens one more gap, unless it touches a chosen one. Between two, it closes a gap.
             touching = (index == 0 or index - 1 in chosen or index - 1 in added) + (
-                index + 1 in chosen or index + 1 == len(self.pieces)
+                index + 1 in chosen or index == last
             )
-            cost += self._costs[index] + (1 - touching) * self._gap
+            cost += costs[index] + (1 - touching) * self.gap
         return added, cost
+
+    def _count(self, number: int) -> None:
+        """An estimate counts many pieces in about the time of one, so it is given those that may be asked for next."""
+        tokenizer, data, pieces, numbers = self._state.tokenizer, self.passage.data, self.pieces, {number}
+        if tokenizer.additive:
+            likely = list(islice(self._uncounted, _COUNTED_TOGETHER))
+            numbers.update(likely, *map(pieces.needs.__getitem__, likely))
+        spans = ((pieces.starts[index], pieces.ends[index]) for index in numbers)
+        # Each with the comma or space after it.
+        texts = [data[start : end + data[end : end + 1].isascii()] for start, end in spans]
+        self._costs.update(zip(numbers, tokenizer.cost_each(texts, self._state.check), strict=True))
+
+    @cached_property
+    def _uncounted(self) -> Iterator[int]:
+        return iter(self.order)
 
     def cut(self, allowance: int, measure: Callable[[bytes], int]) -> Cut | None:
         """None when nothing useful fits. `measure` gives a body's cost as rendered."""
-        state, room, step = self._state, allowance - measure(b"") - self._gap, self._state.tokenizer.scale
-        order = sorted(range(len(self.pieces)), key=self.worth.__getitem__, reverse=True)
-        while any(map(self._has_content, chosen := self._chosen(order, room))):
+        state, room, step = self._state, allowance - measure(b"") - self.gap, self._state.tokenizer.scale
+        while any(map(self._has_content, chosen := self._chosen(room))):
             passage = self._closed(self.passage.edited(self._gaps(chosen), state.check))
             if (cost := measure(passage.data)) <= allowance:
                 return self._inspected(passage, cost, self._kept(chosen))
@@ -143,8 +166,9 @@ class Excerpt:
         return self._inspected(self._closed(head[0]), head[1], ((0, end),))
 
     def _has_content(self, number: int) -> bool:
-        piece = self.pieces[number]
-        return not (piece.opens or piece.closes or self.passage.data[piece.start : piece.end].isspace())
+        pieces = self.pieces
+        is_bracket = number in pieces.openers or number in pieces.closers
+        return not (is_bracket or self.passage.data[pieces.starts[number] : pieces.ends[number]].isspace())
 
     def _closed(self, passage: Passage) -> Passage:
         """With no code fence left open, and cleaned as the new text that it is."""
@@ -166,12 +190,10 @@ class Excerpt:
         joined = self._fragment._replace(data=passage.data.replace(MARKER, b""))
         return Cut(passage, cost, kept, inspect([[joined]], self._state)[0])
 
-    def _chosen(self, order: Sequence[int], room: int) -> list[int]:
-        chosen, misses = set[int](), 0
-        for number in order:
-            self._state.check()
-            piece = self.pieces[number]
-            if number in chosen or piece.closes or (piece.opens and not self.worth[number]):
+    def _chosen(self, room: int) -> list[int]:
+        chosen, misses, pieces = set[int](), 0, self.pieces
+        for number in paced(self.order, self._state.check):
+            if number in chosen or number in pieces.closers or (number in pieces.openers and not self.worth[number]):
                 continue
             added, cost = self.addition(number, chosen)
             if cost <= room:
@@ -186,59 +208,70 @@ class Excerpt:
         data, pieces = self.passage.data, self.pieces
         # An object can have the marker for a key only once, and may have it from an earlier cut.
         marked = {
-            piece.needs[:1]
-            for piece in map(pieces.__getitem__, chosen)
-            if piece.setting is Setting.OBJECT and data.find(b'"%s"' % MARKER, piece.start, piece.end) >= 0
+            pieces.needs[number][:1]
+            for number in (chosen if self._is_json else ())
+            if pieces.settings[number] is Setting.OBJECT
+            and data.find(b'"%s"' % MARKER, pieces.starts[number], pieces.ends[number]) >= 0
         }
         for before, after in pairwise([-1, *paced(chosen, self._state.check), len(pieces)]):
             if after - before == 1:
                 continue
-            first, start = pieces[before + 1], pieces[before].end if before >= 0 else 0
-            end = pieces[after].start if after < len(pieces) else len(data)
-            if first.setting in (Setting.TEXT, Setting.STRING):
-                line_feed = b"\n" if first.setting is Setting.TEXT else b"\\n"
-                is_last = after == len(pieces) or pieces[after].closes
+            setting, start = pieces.settings[before + 1], pieces.ends[before] if before >= 0 else 0
+            end = pieces.starts[after] if after < len(pieces) else len(data)
+            if setting in (Setting.TEXT, Setting.STRING):
+                line_feed = b"\n" if setting is Setting.TEXT else b"\\n"
+                is_last = after == len(pieces) or after in pieces.closers
                 joint = b"" if is_last else line_feed if data.endswith(line_feed, 0, end) else b" "
                 yield Edit(start, end, MARKER + joint)
                 continue
-            members = [b""] * (not pieces[before].opens)
-            if first.setting is Setting.ARRAY:
+            members = [b""] * (before not in pieces.openers)
+            if setting is Setting.ARRAY:
                 members.append(b'"%s"' % MARKER)
-            elif first.needs[:1] not in marked:
-                marked.add(first.needs[:1])
+            elif (parent := pieces.needs[before + 1][:1]) not in marked:
+                marked.add(parent)
                 members.append(b'"%s":true' % MARKER)
-            yield Edit(start, end, b",".join(members + [b""] * (not pieces[after].closes)))
+            yield Edit(start, end, b",".join(members + [b""] * (after not in pieces.closers)))
         if self.is_reduced and len(chosen) == len(pieces):
             yield Edit(len(data), len(data), MARKER)
 
     def _kept(self, chosen: list[int]) -> tuple[Span, ...]:
         members = set(chosen)
-        starts = [self.pieces[number].start for number in chosen if number - 1 not in members]
-        ends = [self.pieces[number].end for number in chosen if number + 1 not in members]
+        starts = [self.pieces.starts[number] for number in chosen if number - 1 not in members]
+        ends = [self.pieces.ends[number] for number in chosen if number + 1 not in members]
         return tuple(zip(self.passage.origins(starts), self.passage.origins(ends), strict=True))
 
 
 def weigh(excerpts: Sequence[Excerpt], query: Query, state: CallState) -> None:
     """Adds to each piece's worth what the query's words give it. The texts are scored together, to compare."""
-    pieces: list[Piece] = [piece for excerpt in excerpts for piece in excerpt.pieces]
-    if not pieces:
+    sizes = [len(excerpt.pieces) for excerpt in excerpts]
+    if not any(sizes):
         return
-    firsts = accumulate((excerpt.pieces[-1].group + 1 if excerpt.pieces else 0 for excerpt in excerpts), initial=0)
-    groups = [first + piece.group for excerpt, first in zip(excerpts, firsts, strict=False) for piece in excerpt.pieces]
-    # A piece that is said again adds nothing, and must not make its words look common.
-    texts, seen = [], set[bytes]()
-    for text in paced([text for excerpt in excerpts for text in excerpt.originals()], state.check):
-        texts.append(b"" if (key := text.strip()) in seen else text)
-        seen.add(key)
+    firsts = list(accumulate((excerpt.pieces.next_group for excerpt in excerpts[:-1]), initial=0))
+    groups = _joined(excerpt.pieces.groups for excerpt in excerpts).astype(np.int64) + np.repeat(firsts, sizes)
+    texts = _said_once([text for excerpt in excerpts for text in excerpt.originals()], state.check)
     own, of_group = query.scores(texts, groups, state.check)
     own, of_group = own / max(1.0, own.max()), of_group / max(1.0, of_group.max())
-    scores = own + _GROUP_WEIGHT * of_group * (np.array(list(map(len, texts))) > 0)
+    scores = own + _GROUP_WEIGHT * of_group * (np.fromiter(map(bool, texts), np.bool_))
     scores[1:] += _NEIGHBOUR_WEIGHT * own[:-1]
     scores /= 1 + _GROUP_WEIGHT
     # On a page, the few best matches go before the opening of the article, even if they are in a short line.
-    on_page = np.repeat([excerpt.is_reduced for excerpt in excerpts], [len(excerpt.pieces) for excerpt in excerpts])
-    best = np.argsort(-scores, kind="stable")[:_BEST_MATCHES]
-    scores[best[on_page[best]]] *= _BEST_WEIGHT
-    worth = iter((scores * np.array([piece.weight for piece in pieces]) + [piece.prior for piece in pieces]).tolist())
-    for excerpt in excerpts:
-        excerpt.worth = [next(worth) for _ in excerpt.pieces]
+    if any(on_page := [excerpt.is_reduced for excerpt in excerpts]):
+        best = np.argsort(-scores, kind="stable")[:_BEST_MATCHES]
+        scores[best[np.repeat(on_page, sizes)[best]]] *= _BEST_WEIGHT
+    scores *= _joined(excerpt.pieces.weights for excerpt in excerpts)
+    worth = (scores + _joined(excerpt.pieces.priors for excerpt in excerpts)).tolist()
+    for excerpt, (first, last) in zip(excerpts, pairwise(accumulate(sizes, initial=0)), strict=True):
+        excerpt.worth = worth[first:last]
+
+
+def _joined(columns: Iterable[Sequence[float]]) -> Scores:
+    return np.fromiter(chain.from_iterable(columns), np.float64)
+
+
+def _said_once(texts: list[bytes], check: Check) -> list[bytes]:
+    """A piece that is said again adds nothing, and must not make its words look common. It is left empty."""
+    firsts: dict[bytes, int] = {}
+    return [
+        text if firsts.setdefault(text.strip(), number) == number else b""
+        for number, text in enumerate(paced(texts, check))
+    ]

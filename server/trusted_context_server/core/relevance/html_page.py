@@ -8,11 +8,11 @@ import html
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate
+
+import numpy as np
 
 from trusted_context_server.core.inspection.passage import Edit
-from trusted_context_server.core.model import Check, paced
-from trusted_context_server.core.relevance.pieces import Piece
+from trusted_context_server.core.relevance.pieces import Pieces
 
 _PAGE = re.compile(
     rb"(?is)(?:\xef\xbb\xbf)?\s*(?:(?:<\?.*?>|<!--.*?-->)\s*)*+"
@@ -60,16 +60,13 @@ def _stand_in(markup: bytes) -> bytes:
     return b" | " if _CELL.search(markup) else b" " * bool(_SPACE.search(markup))
 
 
-def weigh_page(data: bytes, pieces: list[Piece], room: int, check: Check) -> None:
+def weigh_page(data: bytes, pieces: Pieces, room: int) -> None:
     """An article is in long paragraphs, from its title on. Menus, teasers and footers are in short ones."""
-    paragraphs = list(accumulate(data.endswith(b"\n\n", 0, piece.start) for piece in paced(pieces, check)))
-    sizes = [0] * (len(pieces) + 1)
-    for piece, paragraph in zip(paced(pieces, check), paragraphs, strict=True):
-        sizes[paragraph] += piece.end - piece.start
-    title, read = (b"\n\n" + data).find(b"\n\n# "), 0
-    for piece, paragraph in zip(paced(pieces, check), paragraphs, strict=True):
-        fullness = min(1.0, sizes[paragraph] / _ARTICLE_BYTES)
-        piece.prior, piece.weight = piece.prior + 0.5 * fullness, 0.5 + 0.5 * fullness
-        if read < room and piece.start >= title and fullness > 0.4:
-            piece.prior += 0.8 if 2 * read < room else 0.25
-            read += piece.end - piece.start
+    starts = np.array(pieces.starts, np.int64)
+    sizes = np.array(pieces.ends, np.int64) - starts
+    paragraphs = np.cumsum([data.endswith(b"\n\n", 0, start) for start in pieces.starts], dtype=np.int64)
+    fullness = np.minimum(1.0, np.bincount(paragraphs, sizes)[paragraphs] / _ARTICLE_BYTES)
+    in_article = (starts >= (b"\n\n" + data).find(b"\n\n# ")) & (fullness > 0.4)
+    read = np.cumsum(sizes * in_article) - sizes
+    opening = in_article * np.select([2 * read < room, read < room], [0.8, 0.25])
+    pieces.priors, pieces.weights = (pieces.priors + 0.5 * fullness + opening).tolist(), (0.5 + 0.5 * fullness).tolist()

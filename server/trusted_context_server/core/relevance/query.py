@@ -6,8 +6,9 @@ Runs of four letters stand in for a stemmer in any language, and runs of two ser
 import math
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
-from itertools import accumulate
+from functools import cached_property
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import regex
@@ -22,9 +23,9 @@ LONGEST_QUERY = 2048
 _BATCH = 1 << 16
 _TABLE_BITS = 18
 _MIX = np.uint32(0x9E3779B1)
-_SPACE = np.uint32(0xFFFFFF00 | ord(" "))
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]{2,}")
 _PUNCTUATION = bytes(byte if byte > 0x7F or bytes([byte]).isalnum() else ord(" ") for byte in range(256)).lower()
+_AS_WORDS = SKELETON.apply(_PUNCTUATION[:128]).translate(_PUNCTUATION) + bytes(128)
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.5
 Scores = NDArray[np.float64]
 
@@ -59,35 +60,37 @@ class Query:
         table[slots] = first
         return hashes, table
 
-    def scores(self, texts: Sequence[bytes], groups: Sequence[int], check: Check) -> tuple[Scores, Scores]:
+    def scores(self, texts: Sequence[bytes], groups: NDArray[np.int64], check: Check) -> tuple[Scores, Scores]:
         """Of each text, and of the group that each text is in. Groups are numbered in ascending order."""
-        count, members = len(self._terms[0]), np.array(groups, np.int64)
-        found = [np.zeros(0, np.int64), *self._occurrences(texts, check)] if count else [np.zeros(0, np.int64)]
+        count, found = len(self._terms[0]), [np.zeros(0, np.int64)]
+        sizes = np.fromiter(map(len, texts), np.int64)
+        # ASCII is read several times as fast, so those texts are read together.
+        is_ascii = np.fromiter(map(bytes.isascii, paced(texts, check)), np.bool_)
+        for alike in (is_ascii, ~is_ascii) if count else ():
+            found += self._occurrences(list(compress(texts, alike.tolist())), np.flatnonzero(alike), sizes, check)
         holders, terms = np.divmod(np.concatenate(found), max(1, count))
-        sizes = np.array(list(map(len, texts)), np.float64)
-        by_group = np.divmod(_distinct(members[holders] * count + terms), max(1, count))
-        return _bm25(holders, terms, sizes), _bm25(*by_group, np.bincount(members, sizes).astype(np.float64)).take(
-            members
-        )
+        by_group = np.divmod(_distinct(groups[holders] * count + terms), max(1, count))
+        return _bm25(holders, terms, sizes), _bm25(*by_group, np.bincount(groups, sizes)).take(groups)
 
-    def _occurrences(self, texts: Sequence[bytes], check: Check) -> Iterator[NDArray[np.int64]]:
+    def _occurrences(
+        self, texts: Sequence[bytes], numbers: NDArray[np.intp], sizes: NDArray[np.int64], check: Check
+    ) -> Iterator[NDArray[np.int64]]:
         """Each is a text's number times the count of terms, plus the number of a term that it holds."""
         hashes, table = self._terms
-        starts = np.array([0, *accumulate(len(text) + 1 for text in paced(texts, check))])
-        first = 0
+        starts, first = np.append(0, np.cumsum(sizes[numbers] + 1)), 0
         while first < len(texts):
             check()
             last = max(first + 1, int(starts.searchsorted(starts[first] + _BATCH)) - 1)
-            codes, offsets = _codes(b" %s " % b" ".join([text[:_BATCH] for text in texts[first:last]]))
+            batch = texts[first:last] if last > first + 1 else [texts[first][:_BATCH]]
+            all_runs, offsets = _runs(b" ".join([b"", *batch, b""]), with_pairs=bool(len(self._pairs)))
             pairs = []
-            for size in (4, 2) if len(self._pairs) else (4,):
-                runs = _hashes(codes, size)
-                numbers = table.take(runs >> (32 - _TABLE_BITS))
-                places = np.flatnonzero(numbers >= 0)
-                places = places[hashes.take(numbers[places]) == runs[places]]
+            for runs in all_runs:
+                terms = table.take(runs >> (32 - _TABLE_BITS), mode="clip")
+                places = np.flatnonzero(terms >= 0)
+                places = places[hashes.take(terms[places]) == runs[places]]
                 at = (places if offsets is None else offsets[places]) + starts[first]
                 holders = np.minimum(starts.searchsorted(at, "right") - 1, last - 1)
-                pairs.append(holders * len(hashes) + numbers[places])
+                pairs.append(numbers[holders] * len(hashes) + terms[places])
             yield _distinct(np.concatenate(pairs))
             first = last
 
@@ -102,42 +105,35 @@ def _distinct(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
     return ordered[np.diff(ordered, prepend=-1) > 0]
 
 
-def _codes(data: bytes) -> tuple[NDArray[np.uint32], NDArray[np.intp] | None]:
-    """A number for each character, less case and accents; and where each starts, unless the text is ASCII."""
-    plain = np.frombuffer(data.translate(_PUNCTUATION), np.uint8)
-    if data.isascii():
-        return _ascii_codes().take(plain), None
-    codes, offsets = (
-        SKELETON.codes(plain.tobytes().decode(errors="ignore").encode()),
-        np.flatnonzero(plain & 0xC0 != 0x80),
-    )
+def _runs(data: bytes, *, with_pairs: bool) -> tuple[list[NDArray[np.uint32]], NDArray[np.intp] | None]:
+    """The hashes of the runs of four, and of two; and where each run starts, unless the text is ASCII."""
+    if data.isascii():  # Four bytes, read as one number, are what `_hashes` makes of their codes.
+        return [np.ndarray(max(0, len(data) - 3), "<u4", data.translate(_AS_WORDS), strides=(1,)) * _MIX], None
+    codes, offsets = _codes(data)
+    return [_hashes(codes, size) for size in ((4, 2) if with_pairs else (4,))], offsets
+
+
+def _codes(data: bytes) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
+    """A number for each character, less case and accents; and where each starts. ASCII's is its byte."""
+    codes = SKELETON.codes(data.translate(_PUNCTUATION).decode(errors="ignore").encode())
     kept = np.flatnonzero(codes != 0xFFFFFFFF)
-    return _spaces_for_marks(codes[kept]), offsets[kept]
-
-
-@cache
-def _ascii_codes() -> NDArray[np.uint32]:
-    return _spaces_for_marks(SKELETON.codes(bytes(range(128))))
-
-
-def _spaces_for_marks(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    """Folding turns other scripts' punctuation into ASCII's."""
-    is_mark = (codes >> 8 == 0xFFFFFF) & (np.frombuffer(_PUNCTUATION, np.uint8).take(codes & 0xFF) == ord(" "))
-    return np.where(is_mark, _SPACE, codes)
+    codes, offsets = codes[kept], np.flatnonzero(np.frombuffer(data, np.int8) >= -0x40)[kept]
+    # Folding turns other scripts' punctuation into ASCII's.
+    as_ascii = np.frombuffer(codes.astype(np.uint8).tobytes().translate(_PUNCTUATION), np.uint8)
+    mixed = codes * _MIX
+    return np.where(codes >= 0xFFFFFF00, as_ascii, mixed ^ mixed >> 15), offsets
 
 
 def _hashes(codes: NDArray[np.uint32], size: int) -> NDArray[np.uint32]:
     """Of each run of `size` characters."""
-    mixed = codes * _MIX
-    mixed ^= mixed >> 15
-    hashes = np.zeros(max(0, len(codes) - size + 1), np.uint32)
-    for offset in range(size if len(hashes) else 0):
-        hashes += mixed[offset : offset + len(hashes)]
-        hashes *= _MIX
-    return hashes
+    hashes = codes[: max(0, len(codes) - size + 1)].copy()
+    for offset in range(1, size):
+        following = codes[offset : offset + len(hashes)]
+        hashes += following << 8 * offset | following >> 32 - 8 * offset
+    return hashes * _MIX
 
 
-def _bm25(holders: NDArray[np.int64], terms: NDArray[np.int64], sizes: Scores) -> Scores:
+def _bm25(holders: NDArray[np.int64], terms: NDArray[np.int64], sizes: NDArray[Any]) -> Scores:
     """Weights are whole numbers, so that their sums are exact and every platform agrees."""
     weights = [round(256 * math.log(1 + (len(sizes) - n + 0.5) / (n + 0.5))) for n in np.bincount(terms).tolist()]
     sums = np.bincount(holders, np.array(weights, np.float64).take(terms), len(sizes))

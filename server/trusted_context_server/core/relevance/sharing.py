@@ -31,7 +31,7 @@ def divide(shares: Sequence[Share], room: int, check: Check) -> list[int]:
         (-worth, number // _RUN, index, number)
         for index, share in enumerate(paced(shares, check))
         for number, worth in enumerate(share.excerpt.worth)
-        if not share.excerpt.pieces[number].closes
+        if number not in share.excerpt.pieces.closers
     )
     chosen, spent, left = [set[int]() for _ in shares], [0] * len(shares), room
     for bounded in (True, False):

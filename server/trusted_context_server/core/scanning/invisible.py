@@ -6,10 +6,10 @@ Those need three in a row at most, one selector at a time, and an ideograph's se
 import re
 from collections.abc import Iterator
 
-from trusted_context_server.core.model import Check
+from trusted_context_server.core.model import Check, never_stop
 from trusted_context_server.core.scanning.characters import Characters
 from trusted_context_server.core.scanning.scanner import Scanner
-from trusted_context_server.core.text import CHUNK, character_start
+from trusted_context_server.core.text import character_start
 
 _FOR_IDEOGRAPHS = r"\x{e0100}-\x{e01ef}"
 _SELECTOR = rf"[\x{{fe00}}-\x{{fe0f}}{_FOR_IDEOGRAPHS}]"
@@ -27,9 +27,9 @@ _PRESENTATION = ("\ufe0e".encode(), "\ufe0f".encode())
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]+")
 
 
-def may_hold_strays(data: bytes) -> bool:
+def may_hold_strays(data: bytes, check: Check = never_stop) -> bool:
     """A quick no for most texts, which then hold no tag characters either."""
-    return not data.isascii() and (0xF3 in data or len(data) > CHUNK or _IN_THE_FIRST_PLANE.any_in(data))
+    return not data.isascii() and (0xF3 in data or _IN_THE_FIRST_PLANE.any_in(data, check))
 
 
 def strays(data: bytes, check: Check) -> Iterator[tuple[int, int]]:

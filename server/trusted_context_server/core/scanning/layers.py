@@ -128,11 +128,11 @@ DEFINITION = (
 
 def readings(view: View, check: Check) -> list[View]:
     """The text, and then the text after each of its layers has come off. Most texts have none, and cost one pass."""
-    signs = _signs(view.data, check)
+    signs = _SIGNS.matching_long(view.data, check)
     if _COLOURED not in signs:
         return [view, *_bared(view, signs, check)]
     plain = uncoloured(view, check)
-    return [view, plain, *_bared(plain, _signs(plain.data, check), check)]
+    return [view, plain, *_bared(plain, _SIGNS.matching_long(plain.data, check), check)]
 
 
 def readings_for_values(view: View, check: Check, signs: list[int] | None = None) -> list[View]:
@@ -169,7 +169,7 @@ def _layered(view: View, check: Check) -> tuple[list[int], View]:
         check()
         end = data.find(b"\n\n", start + _SHORTEST_SECTION)
         edges.append(end := len(data) if end < 0 else end + 2)
-        if own := _signs(data[start:end], check):
+        if own := _SIGNS.matching_long(data[start:end], check):
             signs.update(own)
             wanted.update(range(len(edges) - 3, len(edges)))
     spans: list[Span] = [span for number, span in enumerate(pairwise(edges)) if number in wanted]
@@ -183,7 +183,7 @@ def _bared(view: View, signs: list[int], check: Check) -> list[View]:
     for number, (_, without) in enumerate(_LAYERS):
         if number in signs and (bare := without(view, check)) is not view:
             found.append(view := bare)
-            signs = _signs(view.data, check) if number + 1 < len(_LAYERS) else []
+            signs = _SIGNS.matching_long(view.data, check) if number + 1 < len(_LAYERS) else []
     return found
 
 
@@ -200,13 +200,3 @@ def each_may_split_words(texts: Sequence[bytes], check: Check) -> Iterator[bool]
 
 def uncoloured(view: View, check: Check) -> View:
     return view.through(_COLOURS, check)
-
-
-def _signs(data: bytes, check: Check) -> list[int]:
-    if len(data) <= WINDOW:
-        return _SIGNS.matching(data)
-    signs = set()
-    for start in range(0, len(data), WINDOW):
-        check()
-        signs.update(_SIGNS.matching(data[start : start + WINDOW + _LONGEST_MARK]))
-    return list(signs)

@@ -98,6 +98,16 @@ class PatternSet:
                 matches += [numbers[index] for index in found if index < len(numbers)]
         return matches
 
+    def matching_long(self, data: bytes, check: Check) -> list[int]:
+        """For a text of any size, a window at a time."""
+        if len(data) <= WINDOW:
+            return self.matching(data)
+        matches = set()
+        for start in range(0, len(data), WINDOW):
+            check()
+            matches.update(self.matching(data[start : start + WINDOW + OVERLAP]))
+        return sorted(matches)
+
     def matching_each(self, texts: Sequence[bytes]) -> list[list[int]]:
         """Quicker than one by one, since an automaton stays in the processor's cache while it reads them all."""
         matches: list[list[int]] = [[] for _ in texts]
