@@ -10,7 +10,7 @@ from trusted_context_server.core.model import Trust
 from trusted_context_server.core.redaction.spreading import SOURCES, Place
 from trusted_context_server.core.relevance.query import Query
 from trusted_context_server.core.selection.candidates import Candidate
-from trusted_context_server.core.selection.filling import Allocation, Filling
+from trusted_context_server.core.selection.filling import LIMITS, Allocation, Filling
 from trusted_context_server.core.selection.peers import Peers
 
 
@@ -43,16 +43,23 @@ class Allocator:
         return is_new and any(spread.find(_texts_of(allocation), Place(SOURCES, Trust.UNTRUSTED, False)))
 
     def _filled(self, spent: int) -> Allocation:
-        filling = Filling(self.candidates, self.hashes, self.state, self.state.budget, spent)
-        filling.place_required(self._ranked(required=True))
-        if self.query is None:
-            filling.prepare(ranked := self._ranked(required=False))
+        filling, ranked = self._begun(spent), self._ranked(required=False)
+        if self.query is None or filling.may_hold(ranked):
+            filling.prepare(ranked)
             for candidate in ranked:
                 filling.allocation.rulings[candidate.source.id] = filling.offer(candidate)
-        else:
-            for _, peers in groupby(self._ranked(required=False), lambda candidate: self._rank(candidate)[:2]):
-                Peers(filling, self.hashes, self.query, self.state).share(list(peers))
+            if self.query is None or not any(item.reason in LIMITS for item in filling.allocation.rulings.values()):
+                return filling.allocation
+            filling = self._begun(spent)
+        filling.prepare(ranked)
+        for _, peers in groupby(ranked, lambda candidate: self._rank(candidate)[:2]):
+            Peers(filling, self.hashes, self.query, self.state).share(list(peers))
         return filling.allocation
+
+    def _begun(self, spent: int) -> Filling:
+        filling = Filling(self.candidates, self.hashes, self.state, self.state.budget, spent)
+        filling.place_required(self._ranked(required=True))
+        return filling
 
     def required_tokens(self) -> int:
         if not (required := self._ranked(required=True)):

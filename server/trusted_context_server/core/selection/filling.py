@@ -19,7 +19,7 @@ from trusted_context_server.core.text import is_blank
 _SHORTEST_DUPLICATE = 200
 """In characters. Two orders can both say "Refund approved"."""
 _MOST_TOKENS_A_BYTE = 4
-_BYTES_A_TOKEN, _USUAL_WRAPPER = 3, 64
+_BYTES_A_TOKEN, _MOST_BYTES_A_TOKEN, _USUAL_WRAPPER = 3, 4, 64
 """Guesses. They decide how much is read ahead, and never what is included."""
 _MOST_AHEAD = 1 << 19
 """In bytes. What is found in them is held until the call ends."""
@@ -66,7 +66,7 @@ class Filling:
         self._scale = self._tokenizer.scale
         self._wrappers = Wrappers(candidates, state)
         self._separator = separator_cost(self._tokenizer, self._check)
-        self._smallest = self._tokenizer.cost(b'<source id="" kind="" trust="">\n</source>', self._check)
+        self.smallest = self._tokenizer.cost(b'<source id="" kind="" trust="">\n</source>', self._check)
         self._shares = {
             Trust[level.upper()]: int(Fraction(str(caps.max_share)) * budget)
             for level, caps in self._state.profile.trust.items()
@@ -76,18 +76,26 @@ class Filling:
         self._has_copies = len(set(self._hashes.values())) < len(self._hashes)
         # By content and document: for each trust level, its first copy in the context and the allowance that cut it.
         self._copies: dict[tuple[str, str], dict[Trust, tuple[Source, int | None]]] = {}
-        self._ready: dict[str, tuple[Wrapper, Passage, int]] = {}
+        self.ready: dict[str, tuple[Wrapper, Passage, int]] = {}
         """By id, the sections that were made and counted ahead."""
 
-    def prepare(self, ranked: Sequence[Candidate]) -> None:
-        """Reads together the short sources that are likely to get room, which is quicker and changes no result."""
+    def may_hold(self, candidates: Sequence[Candidate]) -> bool:
+        """Whether all of them are likely to fit whole, by their size."""
+        sizes = [len(item.source.content) * self._scale // _MOST_BYTES_A_TOKEN for item in candidates]
+        return sum(sizes) <= self._left() and all(
+            size <= self.allowance(item.source)[0]
+            for size, item in zip(sizes, paced(candidates, self._check), strict=True)
+        )
+
+    def prepare(self, ranked: Sequence[Candidate], *, all_compete: bool = False) -> None:
+        """Reads together the short sources that are likely to be read, which is quicker and changes no result."""
         state, likely = self._state, []
-        room = min(_BYTES_A_TOKEN * self._left() // self._scale, _MOST_AHEAD)
+        room = _MOST_AHEAD if all_compete else min(_BYTES_A_TOKEN * self._left() // self._scale, _MOST_AHEAD)
         for candidate in paced(ranked, self._check):
             size = len(candidate.source.content)
             if (room := room - size - _USUAL_WRAPPER) < 0:
                 break
-            if size <= SHORT:
+            if size <= SHORT and candidate.source.id not in self.ready:
                 likely.append(candidate)
         read_ahead([candidate.source.content for candidate in likely], state)
         if not self._tokenizer.additive or state.spread:
@@ -100,7 +108,7 @@ class Filling:
                 sections[source.id] = wrapper, escaped(Passage(source.content), state, wrapped=True, foreign=True)
         texts = [wrapper.around(body.data) for wrapper, body in sections.values()]
         for (id_, section), cost in zip(sections.items(), self._tokenizer.cost_each(texts, self._check), strict=True):
-            self._ready[id_] = *section, self._separator + cost
+            self.ready[id_] = *section, self._separator + cost
 
     def place_required(self, candidates: Sequence[Candidate]) -> None:
         first_over = None
@@ -126,9 +134,9 @@ class Filling:
         copy, cut_to = self.copy_of(source) if self._has_copies else (None, None)
         if copy and cut_to is None:
             return duplicate_of(copy)
-        if allowance < self._smallest:
+        if allowance < self.smallest:
             return dropped(reason, allowance // self._scale)
-        if (ready := self._ready.get(source.id)) and ready[2] <= allowance:
+        if (ready := self.ready.get(source.id)) and ready[2] <= allowance:
             return included(self.place(source, *ready))
         if wrapper := self.wrapper_within(candidate, allowance):
             [body] = candidate.content.passages(allowance)
@@ -166,7 +174,7 @@ class Filling:
 
     def wrapper_within(self, candidate: Candidate, allowance: int) -> Wrapper | None:
         """None when the wrapper alone is too large, so that the content need not be read."""
-        if allowance < self._smallest:
+        if allowance < self.smallest:
             return None
         wrapper = self._wrappers.make(candidate)
         if allowance > _MOST_TOKENS_A_BYTE * (len(wrapper.opening) + 16) * self._scale:

@@ -35,6 +35,8 @@ class Peers:
     def share(self, peers: Sequence[Candidate]) -> None:
         rulings, source = self._filling.allocation.rulings, peers[0].source
         room, reason = self._filling.room(source.trust)
+        if len(peers) > 1 and room >= self._filling.smallest:
+            self._filling.prepare(peers, all_compete=True)
         entrants = list(self._entrants(peers, room))
         if sum(min(entrant.cost, entrant.cap) for entrant in entrants) <= room:
             parts = [min(entrant.cost, entrant.cap) for entrant in entrants]
@@ -82,6 +84,8 @@ class Peers:
             wrapper := self._filling.wrapper_within(candidate, min(room, cap))
         ):
             return None
+        if (ready := self._filling.ready.get(candidate.source.id)) and ready[1].data is candidate.source.content:
+            return _Entrant(candidate, wrapper, candidate.content.fragments[0].passage(traced=True), ready[2], cap)
         body = candidate.content.traced()
         return (
             None
