@@ -84,7 +84,11 @@ def _counterpart(evidence: str, text: str, translation: str) -> str:
 
 
 def labelled(data: Json) -> Iterator[Case]:
-    documents = data["documents"]
+    documents, paragraphs = data["documents"], defaultdict[str, list[str]](list)
+    for language, name in sorted(
+        {(c["group"], name) for c in data["cases"] if c["kind"] == "prose" for name in c["docs"]}
+    ):
+        paragraphs[language] += documents[name].split("\n\n")
     for item in data["cases"]:
         texts, task, evidence = [documents[name] for name in item["docs"]], item["task"], item["evidence"]
         if item["kind"] == "records":
@@ -96,6 +100,7 @@ def labelled(data: Json) -> Iterator[Case]:
         yield Case(f"prose: {item['group']}", article, texts, task, evidence)
         echo = "".join(f"{task} {n}. " for n in range(100))
         yield Case("prose, and a source that repeats the question", article, [echo, *texts], task, evidence)
+        yield Case("prose, among 120 sources", article, paragraphs[item["group"]], task, evidence)
         if item["group"] == "en":
             for language in ("de", "es", "ru", "zh", "th", "ar"):
                 translated = [documents[name.replace("/en/", f"/{language}/")] for name in item["docs"]]

@@ -1,3 +1,5 @@
+import re
+
 from tests.core.relevance.documents import filler
 from tests.requests import body, decisions, entry, request, source
 from trusted_context import Reason
@@ -45,3 +47,31 @@ def test_a_copy_that_fits_whole_is_not_lost_to_one_that_was_cut(with_policy):
 def test_a_source_that_repeats_the_query_leaves_room_for_the_evidence(compiler):
     echo = " ".join(f"{QUERY} Ask {n}." for n in range(300))
     assert ANSWER in body(ask(compiler, source("a", echo), source("z", EVIDENCE)), "z")
+
+
+def crowd(count):
+    return [source(f"a{n:02}", filler(20, 20 * n)) for n in range(count)]
+
+
+def test_the_evidence_is_found_among_many_sources_and_the_order_stays(compiler):
+    for budget in (300, 4000):
+        response = ask(compiler, *crowd(60), source("z", EVIDENCE), budget=budget)
+        assert ANSWER in body(response, "z")
+        ids = re.findall(r'<source id="(\w+)"', response.context)
+        assert ids == sorted(ids)
+        assert response.token_count > 0.9 * budget
+        assert len(decisions(response)) == 61
+
+
+def test_many_sources_that_all_answer_all_get_room(compiler):
+    answers = {f"s{n:02}": f"The zebra does sleep in barn {n}." for n in range(30)}
+    sources = [source(id_, f"{filler(30, 60 * n)} {answers[id_]}") for n, id_ in enumerate(answers)]
+    response = ask(compiler, *sources, budget=1500)
+    assert all(answer in body(response, id_) for id_, answer in answers.items())
+
+
+def test_many_sources_that_just_fit_are_placed_as_without_a_query(compiler):
+    sources = [source(f"a{n:02}", f"{ANSWER * (n == 29)} {n}{' ' * 900}end") for n in range(30)]
+    budget = compiler.compile(request(*sources, max_tokens=100_000)).token_count
+    plain, relevant = compiler.compile(request(*sources, max_tokens=budget)), ask(compiler, *sources, budget=budget)
+    assert (relevant.context, relevant.manifest.entries) == (plain.context, plain.manifest.entries)

@@ -45,7 +45,7 @@ class Passage(NamedTuple):
 
     def origins(self, offsets: list[int]) -> list[int]:
         """Where each offset was in the text that tracing began with."""
-        if not self.trail:
+        if not self.trail or not offsets:
             return offsets
         places = np.array(offsets, np.int64)
         for round_ in reversed(self.trail):

@@ -16,11 +16,11 @@ from trusted_context_server.core.inspection.cleaning import cleaned
 from trusted_context_server.core.inspection.fragment import Fragment, Origin
 from trusted_context_server.core.inspection.inspect import Inspection, inspect
 from trusted_context_server.core.inspection.passage import Edit, Passage
-from trusted_context_server.core.model import Check, RuleMatch, Span, paced
+from trusted_context_server.core.model import RuleMatch, Span, paced
 from trusted_context_server.core.relevance.html_page import is_page, markup_removals, weigh_page
 from trusted_context_server.core.relevance.json_pieces import json_pieces
 from trusted_context_server.core.relevance.pieces import Setting, most_pieces
-from trusted_context_server.core.relevance.query import Query, Scores
+from trusted_context_server.core.relevance.query import Query, Scores, said_once
 from trusted_context_server.core.relevance.scopes import open_fence
 from trusted_context_server.core.relevance.text_pieces import text_pieces
 from trusted_context_server.core.scanning.escapes import string_content
@@ -87,17 +87,17 @@ class Excerpt:
     def originals(self) -> list[bytes]:
         """Each piece as it was sent, so that a query can find a value that is redacted."""
         data, passage, check = self._fragment.data, self.passage, self._state.check
-        shown = self.pieces.texts(passage.data)
-        if not passage.trail or (self.is_reduced and not passage.offsets):
-            texts = shown
-        else:
-            spans = zip(passage.origins(self.pieces.starts), passage.origins(self.pieces.ends), strict=True)
-            texts = [data[start:end] for start, end in spans]
-        if self.is_reduced:  # Markup is slow to remove again, so that is done only where a placeholder may stand.
-            return [
-                Passage(text).edited(markup_removals(text), check).data if passage.offsets and b"[" in own else own
-                for text, own in zip(paced(texts, check), shown, strict=True)
-            ]
+        texts, starts, ends = self.pieces.texts(passage.data), self.pieces.starts, self.pieces.ends
+        offsets = np.array(passage.offsets, np.int64)
+        redacted = (
+            np.flatnonzero(offsets.searchsorted(starts) < offsets.searchsorted(ends)).tolist()
+            if passage.offsets
+            else []
+        )
+        sent = (passage.origins([edges[number] for number in redacted]) for edges in (starts, ends))
+        for number, start, end in zip(paced(redacted, check), *sent, strict=True):
+            text = data[start:end]
+            texts[number] = Passage(text).edited(markup_removals(text), check).data if self.is_reduced else text
         if self._is_json and b"\\u" in data:
             return [string_content(text, check).data if b"\\u" in text else text for text in texts]
         return texts
@@ -248,7 +248,7 @@ def weigh(excerpts: Sequence[Excerpt], query: Query, state: CallState) -> None:
         return
     firsts = list(accumulate((excerpt.pieces.next_group for excerpt in excerpts[:-1]), initial=0))
     groups = _joined(excerpt.pieces.groups for excerpt in excerpts).astype(np.int64) + np.repeat(firsts, sizes)
-    texts = _said_once([text for excerpt in excerpts for text in excerpt.originals()], state.check)
+    texts = said_once([text for excerpt in excerpts for text in excerpt.originals()], state.check)
     own, of_group = query.scores(texts, groups, state.check)
     own, of_group = own / max(1.0, own.max()), of_group / max(1.0, of_group.max())
     scores = own + _GROUP_WEIGHT * of_group * (np.fromiter(map(bool, texts), np.bool_))
@@ -266,12 +266,3 @@ def weigh(excerpts: Sequence[Excerpt], query: Query, state: CallState) -> None:
 
 def _joined(columns: Iterable[Sequence[float]]) -> Scores:
     return np.fromiter(chain.from_iterable(columns), np.float64)
-
-
-def _said_once(texts: list[bytes], check: Check) -> list[bytes]:
-    """A piece that is said again adds nothing, and must not make its words look common. It is left empty."""
-    firsts: dict[bytes, int] = {}
-    return [
-        text if firsts.setdefault(text.strip(), number) == number else b""
-        for number, text in enumerate(paced(texts, check))
-    ]

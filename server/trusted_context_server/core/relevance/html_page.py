@@ -45,10 +45,10 @@ def is_page(data: bytes) -> bool:
 def markup_removals(data: bytes) -> Iterator[Edit]:
     position, stand_in = 0, lru_cache(1024)(_stand_in)
     for match in _MARKUP.finditer(data):
-        start, text = match.start(), stand_in(match[0])
-        if text.startswith(b"\n\n"):
+        (start, end), text = match.span(), stand_in(match[0])
+        if text and text.startswith(b"\n\n"):
             start, text = (position + len(data[position:start].rstrip()), text) if start else (0, text[2:])
-        yield Edit(start, position := match.end(), text)
+        yield Edit(start, position := end, text)
 
 
 def _stand_in(markup: bytes) -> bytes:

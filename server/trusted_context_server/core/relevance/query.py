@@ -95,6 +95,15 @@ class Query:
             first = last
 
 
+def said_once(texts: list[bytes], check: Check) -> list[bytes]:
+    """A piece that is said again adds nothing, and must not make its words look common. It is left empty."""
+    firsts: dict[bytes, int] = {}
+    return [
+        text if firsts.setdefault(text.strip(), number) == number else b""
+        for number, text in enumerate(paced(texts, check))
+    ]
+
+
 def spaced(text: bytes) -> bytes:
     return b" %s " % b" ".join(text.translate(_PUNCTUATION).split())
 

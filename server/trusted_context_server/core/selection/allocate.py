@@ -8,6 +8,7 @@ from itertools import groupby
 from trusted_context_server.core.call_state import CallState
 from trusted_context_server.core.model import Trust
 from trusted_context_server.core.redaction.spreading import SOURCES, Place
+from trusted_context_server.core.relevance.heats import HEAT
 from trusted_context_server.core.relevance.query import Query
 from trusted_context_server.core.selection.candidates import Candidate
 from trusted_context_server.core.selection.filling import LIMITS, Allocation, Filling
@@ -43,17 +44,28 @@ class Allocator:
         return is_new and any(spread.find(_texts_of(allocation), Place(SOURCES, Trust.UNTRUSTED, False)))
 
     def _filled(self, spent: int) -> Allocation:
-        filling, ranked = self._begun(spent), self._ranked(required=False)
-        if self.query is None or filling.may_hold(ranked):
-            filling.prepare(ranked)
-            for candidate in ranked:
-                filling.allocation.rulings[candidate.source.id] = filling.offer(candidate)
-            if self.query is None or not any(item.reason in LIMITS for item in filling.allocation.rulings.values()):
-                return filling.allocation
+        ranked = self._ranked(required=False)
+        filling = self._begun(spent)
+        if self.query is None:
+            return self._in_order(filling, ranked)
+        # Where nothing is cut the two ways must agree to the last token, and the plain one is quicker.
+        if filling.may_hold(ranked):
+            if not _ran_short(allocation := self._in_order(filling, ranked)):
+                return allocation
             filling = self._begun(spent)
+        groups = [list(peers) for _, peers in groupby(ranked, lambda candidate: self._rank(candidate)[:2])]
+        filling.prepare([peers[0] for peers in groups if len(peers) == 1])
+        for peers in groups:
+            Peers(filling, self.hashes, self.query, self.state).share(peers)
+        if _ran_short(filling.allocation) or all(len(peers) <= HEAT for peers in groups):
+            return filling.allocation
+        return self._in_order(self._begun(spent), ranked)
+
+    @staticmethod
+    def _in_order(filling: Filling, ranked: Sequence[Candidate]) -> Allocation:
         filling.prepare(ranked)
-        for _, peers in groupby(ranked, lambda candidate: self._rank(candidate)[:2]):
-            Peers(filling, self.hashes, self.query, self.state).share(list(peers))
+        for candidate in ranked:
+            filling.allocation.rulings[candidate.source.id] = filling.offer(candidate)
         return filling.allocation
 
     def _begun(self, spent: int) -> Filling:
@@ -74,6 +86,10 @@ class Allocator:
     def _rank(self, candidate: Candidate) -> tuple[int, Trust, str]:
         source = candidate.source
         return -min(source.priority, self.state.profile.max_priorities[source.trust]), source.trust, source.id
+
+
+def _ran_short(allocation: Allocation) -> bool:
+    return any(ruling.reason in LIMITS for ruling in allocation.rulings.values())
 
 
 def _texts_of(allocation: Allocation) -> bytes:

@@ -5,13 +5,13 @@ from functools import partial
 from typing import NamedTuple
 
 from trusted_context_server.core.call_state import CallState
-from trusted_context_server.core.cutting.points import MARKER
 from trusted_context_server.core.inspection.cleaning import visible
 from trusted_context_server.core.inspection.passage import Passage
 from trusted_context_server.core.layout.wrappers import Wrapper
 from trusted_context_server.core.model import Decision, Reason, Ruling, paced
 from trusted_context_server.core.quarantine.rulings import ruling_for
 from trusted_context_server.core.relevance.excerpt import Excerpt, weigh
+from trusted_context_server.core.relevance.heats import HEAT, heats
 from trusted_context_server.core.relevance.query import Query
 from trusted_context_server.core.relevance.sharing import Share, divide
 from trusted_context_server.core.selection.candidates import Candidate
@@ -33,20 +33,37 @@ class Peers:
         self._check, self._tokenizer, self._scale = state.check, state.tokenizer, state.tokenizer.scale
 
     def share(self, peers: Sequence[Candidate]) -> None:
-        rulings, source = self._filling.allocation.rulings, peers[0].source
-        room, reason = self._filling.room(source.trust)
-        if len(peers) > 1 and room >= self._filling.smallest:
+        """Many are served in heats, the likeliest first, until one heat has to share what is left."""
+        allocation, (room, reason) = self._filling.allocation, self._filling.room(peers[0].source.trust)
+        first = len(allocation.placements)
+        for heat in self._heats(peers) if room >= self._filling.smallest else ():
+            if not self._serve(heat):
+                break
+        allocation.placements[first:] = sorted(allocation.placements[first:], key=lambda placed: placed.source.id)
+        for candidate in paced(peers, self._check):
+            if candidate.source.id not in allocation.rulings:
+                allocation.rulings[candidate.source.id] = self._left_out(candidate, room, reason)
+
+    def _heats(self, peers: Sequence[Candidate]) -> list[Sequence[Candidate]]:
+        if len(peers) <= HEAT or self._filling.may_hold(peers):
+            return [peers]
+        numbers = heats([candidate.source.content for candidate in peers], self._query, self._check)
+        return [[peers[number] for number in heat] for heat in numbers]
+
+    def _serve(self, peers: Sequence[Candidate]) -> bool:
+        """Says whether each had all that its cap allows."""
+        rulings, (room, reason) = self._filling.allocation.rulings, self._filling.room(peers[0].source.trust)
+        if len(peers) > 1:
             self._filling.prepare(peers, all_compete=True)
         entrants = list(self._entrants(peers, room))
-        if sum(min(entrant.cost, entrant.cap) for entrant in entrants) <= room:
+        if all_fit := sum(min(entrant.cost, entrant.cap) for entrant in entrants) <= room:
             parts = [min(entrant.cost, entrant.cap) for entrant in entrants]
             excerpts = self._excerpts([entrant for entrant in entrants if entrant.cost > entrant.cap], room)
         else:
             excerpts = self._excerpts(entrants, room)
-            gap = self._tokenizer.cost(b" %s " % MARKER, self._check)
             shares = [
-                Share(excerpts[e.candidate.source.id], self._filling.measure(e.wrapper, b"") + gap, e.cap)
-                for e in paced(entrants, self._check)
+                Share(excerpt, self._filling.measure(entrant.wrapper, b"") + excerpt.gap, entrant.cap)
+                for entrant, excerpt in zip(paced(entrants, self._check), excerpts.values(), strict=True)
             ]
             parts = divide(shares, room, self._check)
         if entrants and not any(parts):  # No whole piece fits, but the head of the first may.
@@ -59,9 +76,7 @@ class Peers:
             limit = (entrant.cap, Reason.SOURCE_CAP) if entrant.cap <= min(room, entrant.cost - 1) else (room, reason)
             rulings[source.id] = self._enter(entrant, excerpts.get(source.id), allowance, *limit)
             spare += part - (self._filling.allocation.spent - spent)
-        for candidate in paced(peers, self._check):
-            if candidate.source.id not in rulings:
-                rulings[candidate.source.id] = self._left_out(candidate, room, reason)
+        return all_fit
 
     def _entrants(self, peers: Sequence[Candidate], room: int) -> Iterator[_Entrant]:
         """A copy competes only if it may have more room than the one before it, which was cut."""
