@@ -14,9 +14,10 @@ RUN /opt/venv/bin/pip install --no-deps . && /opt/venv/bin/pip check
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/venv /opt/venv
-# On this address the server starts only when it is given an identity method, or TRUSTED_CONTEXT_ALLOW_ANONYMOUS=1.
+# [::] is every address that the container has, with IPv6 or without.
+# On it the server starts only when it is given an identity method, or TRUSTED_CONTEXT_ALLOW_ANONYMOUS=1.
 ENV PATH=/opt/venv/bin:$PATH \
-    TRUSTED_CONTEXT_LISTEN=0.0.0.0:50051
+    TRUSTED_CONTEXT_LISTEN=[::]:50051
 USER 10001:10001
 EXPOSE 50051
 HEALTHCHECK --interval=15s --timeout=10s --start-period=30s CMD ["trusted-context", "health"]

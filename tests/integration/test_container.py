@@ -25,7 +25,7 @@ def test_user_is_numeric_and_not_root(image):
 
 
 def test_listen_address_is_the_exposed_port_on_every_interface(image):
-    assert image.env[LISTEN] == f"0.0.0.0:{image.written['EXPOSE']}"
+    assert image.env[LISTEN] == f"[::]:{image.written['EXPOSE']}"
 
 
 def test_image_does_not_serve_strangers_unless_told_to(image):

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 import grpc
 import pytest
 
+from tests.credentials import Authority, tls_flags
 from tests.requests import request, source
 from tests.service.calls import PATIENCE, staged
 from tests.service.transports import ROUTE, WITH_HTTP, connect, exchange, over_grpc, over_http
@@ -65,6 +66,13 @@ def test_silent_http_connections_are_closed_and_one_with_a_call_in_progress_is_n
             assert [connection.recv(9) for connection in (silent, half, idle.sock)] == [b""] * 3
         calling.send(b"}")
         assert calling.getresponse().status == 400
+
+
+def test_a_tls_handshake_that_stalls_is_closed(tmp_path):
+    flags = tls_flags(Authority(tmp_path).issue(), mutual=False)
+    with staged(*WITH_HTTP, *flags, "--http-idle-timeout", 1) as wire, raw(wire) as silent, raw(wire) as half:
+        half.sendall(b"\x16\x03\x01")
+        assert [connection.recv(9) for connection in (silent, half)] == [b""] * 2
 
 
 @pytest.mark.parametrize("other", [Sender("b", "1"), Sender("a", "2")], ids=["caller", "connection"])

@@ -15,10 +15,11 @@ import pytest
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2_grpc import add_TraceServiceServicer_to_server
 
+from tests.credentials import Authority, tls_flags
 from tests.requests import request, source
 from tests.servers import Server, run_cli
 from tests.service.calls import SERVICE, staged
-from tests.service.transports import WITH_HTTP, over_grpc, over_http, total
+from tests.service.transports import ROUTE, WITH_HTTP, exchange, over_grpc, over_http, total
 from trusted_context import CompileRequest, ContextSource
 from trusted_context_server.service.telemetry.otlp import otlp_protocol
 
@@ -227,6 +228,16 @@ def test_stable_rpc_attributes_are_opted_into_and_http_spans_have_their_status(o
     assert {key: value for key, value in rpc.items() if key.startswith("rpc.")} == expected
     assert [span["http.response.status_code"] for span in http] == [200, 400, 500, 429]
     assert [span.get("error.type") for span in (rpc, *http)] == ["INTERNAL", None, None, "500", None]
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_http_span_has_the_scheme_of_its_connection_and_the_status_of_a_compressed_body(tmp_path, scheme):
+    tls = Authority(tmp_path).issue() if scheme == "https" else None
+    flags = tls_flags(tls, mutual=False) if tls else ()
+    with collector() as (exports, env), Server(*WITH_HTTP, *flags, env=env) as server:
+        answer, _ = exchange(server, "POST", f"other://a{ROUTE}", b"{}", [("Content-Encoding", "gzip")], tls)
+    [span] = map(attributes, spans_of(exports))
+    assert (answer.status, span["http.response.status_code"], span["url.scheme"]) == (415, 415, scheme)
 
 
 def test_named_propagators_give_the_parent_and_none_of_the_callers_text():

@@ -51,6 +51,8 @@ class Incoming:
     """Tells apart the connections of one caller."""
     begun: bool = False
     """It completes an exchange that was admitted earlier, so draining does not refuse it."""
+    scheme: str = ""
+    """Of a call over HTTP."""
 
 
 @dataclass(slots=True)
@@ -64,7 +66,7 @@ class Gateway:
 
     async def handle(self, call: Incoming) -> bytes | status_pb2.Status:
         """The serialized response, or the status of a refusal."""
-        with self.telemetry.observe(call.method, call.transport, call.headers) as record:
+        with self.telemetry.observe(call.method, call.transport, call.headers, call.scheme) as record:
             try:
                 response = await self._guarded(call, record)
             except Abandoned as error:

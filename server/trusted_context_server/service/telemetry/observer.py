@@ -41,8 +41,10 @@ class Telemetry:
             self._spans = Spans(protocol)
 
     @contextmanager
-    def observe(self, method: Method[Any, Any], transport: Transport, headers: Mapping[str, str]) -> Iterator[Record]:
-        span = self._spans.start(method, transport, headers) if self._spans else None
+    def observe(
+        self, method: Method[Any, Any], transport: Transport, headers: Mapping[str, str], scheme: str = ""
+    ) -> Iterator[Record]:
+        span = self._spans.start(method, transport, headers, scheme) if self._spans else None
         record, started = Record(method.rpc, transport), time.perf_counter()
         try:
             yield record

@@ -32,11 +32,14 @@ class Spans:
         self._stable_rpc = bool(opted & {"rpc", "rpc/dup"})
         self._old_rpc = "rpc/dup" in opted or not self._stable_rpc
 
-    def start(self, method: Method[Any, Any], transport: Transport, headers: Mapping[str, str]) -> trace.Span:
+    def start(
+        self, method: Method[Any, Any], transport: Transport, headers: Mapping[str, str], scheme: str
+    ) -> trace.Span:
         """The span is never made current, so OpenTelemetry sees no exception and cannot record its text."""
         if transport == "http":
             name = f"POST {method.route}"
-            attributes = {"http.request.method": "POST", "http.route": method.route, "url.path": method.route}
+            attributes = {"http.request.method": "POST", "http.route": method.route}
+            attributes |= {"url.scheme": scheme, "url.path": method.route}
         else:
             name, attributes = f"{SERVICE}/{method.rpc}", {}
             if self._old_rpc:

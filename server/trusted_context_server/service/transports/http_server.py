@@ -107,7 +107,11 @@ class HttpServer:
 
         deadline = math.inf if seconds is None else time.monotonic() + seconds
         connection = str(request.get_extra_info("peername"))
-        call = Incoming(method, "http", partial(_peer, request), headers, deadline, read, _JSON, connection)
+        # `request.scheme` can be the caller's own text, from an absolute URL in the request line.
+        scheme = "https" if request.get_extra_info("sslcontext") else "http"
+        call = Incoming(
+            method, "http", partial(_peer, request), headers, deadline, read, _JSON, connection, scheme=scheme
+        )
         try:
             async with asyncio.timeout(seconds):
                 outcome = await self._gateway.handle(call)
