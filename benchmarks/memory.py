@@ -1,11 +1,14 @@
 """A server's memory over many calls, and for the largest request."""
 
 import asyncio
+import json
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from http.client import HTTPConnection
 from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import grpc
 
@@ -13,8 +16,14 @@ from benchmarks.served import MIB, Served, connect, fresh_requests, serve
 from benchmarks.timing import report
 from tests.inputs.corpus import reference_request
 from trusted_context.client import MAX_REQUEST_BYTES
+from trusted_context_server import Limits
+from trusted_context_server.core.scanning.json_outline import mark_limit
+from trusted_context_server.core.tools.check import MOST_VALUES
 
 _ROUTE = "/v1/context/compile"
+_CHECK_ROUTE = "/v1/context/check-calls"
+_POLICY = 'profiles.default.tools.send.arguments = { to = "email?", data = "any" }'
+_ALLOWANCE_MIB, _ITEM_MIB = 32, 3 / 1024
 _UPLOADS = 64
 _CALLS = 20_000
 _WARM_UP_CALLS = 7_000
@@ -89,24 +98,63 @@ def stalled_http_uploads() -> None:
         )
 
 
-def dense_json(name: str, opening: bytes, item: bytes, closing: bytes) -> None:
-    body = opening + b",".join([item] * (12_000_000 // (len(item) + 1))) + closing
-    with serve("--http", "127.0.0.1:0") as server:
-        idle, started = server.memory(), time.perf_counter()
-        connection = HTTPConnection(str(server.http_address), timeout=60)
-        connection.request("POST", _ROUTE, body)
-        status, seconds = connection.getresponse().status, time.perf_counter() - started
-        connection.close()
-        result = f"{status} in {seconds:.2f} s, {(server.peak_memory() - idle) * MIB / len(body):.1f} times its size"
-    report(f"12 MB of {name} over HTTP", result, "at most 10 times")
+def padded(items: list[str], size: int) -> str:
+    """The members of an object: these items, and text up to the size."""
+    joined = ",".join(items)
+    return f'{joined},"body":"{"word " * ((size - len(joined)) // 5)}"'
+
+
+def densest(item: str, marks: int, size: int) -> list[str]:
+    """As many as a text of this size may hold. An item has so many marks with its comma, and `#` is its number."""
+    count = min((mark_limit(size, Limits()) - 1000) // marks, size // (len(item) + 6))
+    return [item.replace("#", str(number)) for number in range(count)]
+
+
+def posted(name: str, route: str, body: str, items: int = 0) -> None:
+    with TemporaryDirectory() as folder:
+        (policy := Path(folder, "policy.toml")).write_text(_POLICY, "utf-8")
+        with serve("--http", "127.0.0.1:0", "--policy", str(policy)) as server:
+            idle, started = server.memory(), time.perf_counter()
+            connection = HTTPConnection(str(server.http_address), timeout=60)
+            connection.request("POST", route, data := body.encode())
+            status, seconds = connection.getresponse().status, time.perf_counter() - started
+            connection.close()
+            extra, mebibytes = server.peak_memory() - idle, len(data) / MIB
+    result = f"{status} in {seconds:.2f} s, {extra:.0f} MiB, {extra / mebibytes:.1f} times its {mebibytes:.1f} MiB"
+    report(f"{name}, over HTTP", result, f"at most {10 * mebibytes + _ALLOWANCE_MIB + items * _ITEM_MIB:.0f} MiB")
+
+
+def dense_json() -> None:
+    """Far past the limit on marks, and just under it."""
+
+    def turn(members: str) -> dict[str, object]:
+        messages = f'[{{"role":"user","content":[{{"type":"other",{members}}}]}}]'
+        return {"conversation": {"format": "anthropic_messages", "messages_json": messages}, "max_tokens": 2_000_000}
+
+    def check(members: str) -> str:
+        calls = [{"name": "send", "arguments_json": f"{{{members}}}"}]
+        return json.dumps({"turn": turn('"a":0') | {"tool_names": ["send"]}, "calls": calls})
+
+    posted("empty sources", _ROUTE, '{"sources":[' + ",".join(["{}"] * 4_000_000) + "]}")
+    posted("nested arrays", _ROUTE, "[" + ",".join(["[[[[]]]]"] * 1_300_000) + "]")
+    posted("one repeated key", _ROUTE, "{" + ",".join(['"a":0'] * 2_000_000) + "}")
+    posted("280,000 keys in a block", _ROUTE, json.dumps(turn(",".join(f'"key-{n}":0' for n in range(280_000)))))
+    for size in (400_000, 4_000_000):
+        arrays = ",".join(densest("[[[[[[[[]]]]]]]]", 17, size))
+        for shape, items in (("arrays", [f'"a":[{arrays}]']), ("keys", densest('"k#":0', 3, size))):
+            members = padded(items, size)
+            posted(f"the most {shape} in a block", _ROUTE, json.dumps(turn(members)))
+            posted(f"the most {shape} in a call's arguments", _CHECK_ROUTE, check(f'"data":{{{members}}}'))
+            posted(f"the most {shape} in a body", _ROUTE, f"{{{members}}}")
+    for count in (MOST_VALUES, 100_000):
+        addresses = json.dumps([f"buyer{number}@example.com" for number in range(count)])
+        posted(f"{count:,} values to trace", _CHECK_ROUTE, check(f'"to":{addresses}'), MOST_VALUES)
 
 
 def floods() -> None:
     grpc_uploads()
     stalled_http_uploads()
-    dense_json("empty sources", b'{"sources":[', b"{}", b"]}")
-    dense_json("nested arrays", b"[", b"[[[[]]]]", b"]")
-    dense_json("one repeated key", b"{", b'"a":0', b"}")
+    dense_json()
 
 
 def main() -> None:

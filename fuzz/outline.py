@@ -1,6 +1,7 @@
 """The JSON outline and the reader of large results, against the standard parser. The first byte sets the chunk size."""
 
 import json
+import re
 from unittest.mock import patch
 
 from trusted_context_server.core.model import never_stop
@@ -9,6 +10,7 @@ from trusted_context_server.core.tools import documents
 from trusted_context_server.core.tools.arguments import parse_json
 
 DEPTH = 100
+MARK = re.compile(r'"(?:[^"\\]|\\.)*"|[][{},:]')
 PATHS = [(None,), (0,), (-1,), ("a",), (None, "a"), ("a", None), (-2, None), (None, None, None)]
 
 
@@ -28,6 +30,10 @@ def run(data):
     with patch.object(json_outline, "CHUNK", size), patch.object(documents, "CHUNK", size):
         expected = attempt(json.loads, text, parse_int=str, parse_constant=int)
         assert (json_outline.outline(text.encode(), DEPTH, never_stop) is None) == (expected is ValueError)
+        if expected is not ValueError:
+            marks = len(MARK.findall(text))
+            assert not json_outline.has_more_marks(text.encode(), marks, never_stop)
+            assert not marks or json_outline.has_more_marks(text.encode(), marks - 1, never_stop)
         expected = attempt(parse_json, text, never_stop)
         document = attempt(documents.read_document, text.encode(), DEPTH, never_stop)
         assert whole(document) == expected

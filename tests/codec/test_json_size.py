@@ -14,9 +14,18 @@ from trusted_context_server.core.model import never_stop
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("item", ['"a":0', '"a":{}', '"a":[[[]]]'])
 def test_flood_of_values_is_refused_with_the_limit(item, encoding):
-    text = '{"task":"• \\" \\\\",' + ",".join([item] * 260_000) + "}"
-    with pytest.raises(TooManyValues, match="limit of 250000 JSON values"):
+    text = '{"task":"• \\" \\\\",' + ",".join([item] * 200_000) + "}"
+    with pytest.raises(TooManyValues, match=r"limit of \d+ JSON strings, commas, colons and brackets"):
         request_from_json(text.encode(encoding), Limits())
+
+
+@pytest.mark.parametrize("count", [10_000, 15_000])
+def test_as_many_sources_as_the_limit_allows_may_each_have_every_field(count):
+    times = dict.fromkeys(("retrievedAt", "validFrom", "validUntil"), "2026-01-01T00:00:00Z")
+    names = dict.fromkeys(("id", "kind", "content", "documentId", "version", "tenant"), "1")
+    source = times | names | {"trust": "user", "priority": 1, "required": True, "riskScore": 0}
+    body = json.dumps({"sources": [source] * count}, separators=(",", ":")).encode()
+    assert len(request_from_json(body, Limits(max_sources=count)).sources) == count
 
 
 def test_json_inside_a_string_does_not_count():

@@ -19,7 +19,15 @@ from trusted_context_server.core.conversation.message import Json, Message, Miss
 from trusted_context_server.core.conversation.repair import Mender
 from trusted_context_server.core.errors import InvalidRequest, TooManyMessages, Violation
 from trusted_context_server.core.model import Check, Conversation, Limits, Repair, paced
-from trusted_context_server.core.scanning.json_outline import VALUE_LIMIT, skip_space, too_deep_at, too_many_at
+from trusted_context_server.core.scanning.json_outline import (
+    MARKS,
+    has_more_items,
+    has_more_marks,
+    mark_limit,
+    skip_space,
+    too_deep_at,
+)
+from trusted_context_server.core.text import CHUNK
 
 MESSAGES, TOOLS = "conversation.messages_json", "conversation.tools_json"
 _SURROGATE_ESCAPE = re.compile(rb"(?i)\\ud(?:[89ab]..(?!\\ud[c-f])|[c-f](?<![^\\]\\ud[89ab]..\\ud.))")
@@ -90,6 +98,8 @@ def parse_conversation(conversation: Conversation, limits: Limits, check: Check)
         exchanges = pair(messages, leading, pairing, check, continued=conversation.continued)
     except Misshapen as fault:
         _refuse(MESSAGES + fault.args[0], fault.args[1])
+    if sum(len(entry.tools) for entry, _ in catalog.entries()) > limits.max_messages:
+        raise TooManyMessages(limits.max_messages)
     messages += mender.dropped
     return Transcript(format_, messages, leading, exchanges, definitions, catalog, parser.write)
 
@@ -117,26 +127,24 @@ class _Parser:
 
     def array(self, data: bytes, field: str) -> list[tuple[Any, bytes]]:
         """Each item, and its JSON text as sent."""
-        # What lies within the limit on values is still read, so that too many messages are refused as that.
         limits, check = self._limits, self._check
-        excess = too_many_at(data, check)
+        if has_more_marks(data, most := mark_limit(len(data), limits), check):
+            if has_more_items(data, limits.max_messages, check):
+                raise TooManyMessages(limits.max_messages)
+            _refuse(field, f"has more than the limit of {most} {MARKS} for its size")
         try:
-            items = self._items(data[:excess].decode())
+            items = self._items(data.decode())
             if (depth := _depth([value for value, _ in items], check)) > limits.max_json_depth:
                 raise RecursionError
         except RecursionError:
             offset = too_deep_at(data, limits.max_json_depth, check)
             _refuse(field, f"is nested more than {limits.max_json_depth} deep (max_json_depth) at byte {offset}")
         except json.JSONDecodeError as error:
-            if excess is not None:
-                _refuse(field, f"has {VALUE_LIMIT}")
             _refuse(field, f"is not JSON: {error.msg} (line {error.lineno}, column {error.colno})")
         except ValueError:
             _refuse(field, "has a number that is not finite or is too long")
         except Misshapen:
             _refuse(field, "must be a JSON array")
-        if excess is not None:
-            _refuse(field, "is not JSON: Extra data")
         self._is_plain &= depth <= _DEEPEST_PLAIN
         return items
 
@@ -149,7 +157,9 @@ class _Parser:
         while not closed:
             self._check()
             value, end = decode(text, position)
-            items.append((value, text[position:end].encode()))
+            items.append(
+                (value, text[position:end].encode() if end - position <= CHUNK else _utf8(text, position, end))
+            )
             if len(items) > self._limits.max_messages:
                 raise TooManyMessages(self._limits.max_messages)
             if text[end : end + 2] == ",{":
@@ -168,6 +178,11 @@ class _Parser:
             raise ValueError
         self._is_plain = self._is_plain and to_json(number).decode() == repr(number)
         return number
+
+
+def _utf8(text: str, start: int, end: int) -> bytes:
+    """One emoji makes a whole string four bytes a character, so a long one is not copied at once."""
+    return b"".join([text[at : min(at + CHUNK, end)].encode() for at in range(start, end, CHUNK)])
 
 
 def _depth(value: Any, check: Check) -> int:

@@ -4,20 +4,21 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trusted_context_server.core.model import Check
+from trusted_context_server.core.model import Check, Limits
 from trusted_context_server.core.text import CHUNK
 
 Array = NDArray[Any]
 DEEPEST_INDEXED = 127
 """An outline says nothing of the brackets and commas that lie deeper."""
-MOST_VALUES, MOST_CONTAINERS = 500_000, 200_000
-"""In a text that is parsed whole. An empty array is two bytes of text and about eighty of memory."""
-VALUE_LIMIT = f"more than the limit of {MOST_VALUES} JSON values, or of {MOST_CONTAINERS} arrays and objects"
+MARKS = "JSON strings, commas, colons and brackets"
+_FREE_MARKS, _MARKS_AN_ITEM = 400_000, 40
+_BYTES_A_MARK, _MOST_EARNING_BYTES = 16, 8 << 20
 _COMMA = 128
 _STRING_END = 128
 _SPACE = re.compile(rb"[ \t\r\n]*")
@@ -101,26 +102,50 @@ def too_deep_at(data: bytes, max_depth: int, check: Check) -> int | None:
     return None
 
 
-def too_many_at(data: bytes, check: Check) -> int | None:
-    """The offset of the comma or bracket that passes MOST_VALUES or MOST_CONTAINERS. The text need not be valid."""
-    if len(data) <= MOST_CONTAINERS:
-        return None
+def has_more_items(data: bytes, limit: int, check: Check) -> bool:
+    """In its outermost array. The text need not be valid."""
+    commas = (
+        ((codes == ord(",")) & ~inside & (depths == 1)).sum() for codes, inside, _, depths in _levels(data, check)
+    )
+    return any(total >= limit for total in accumulate(commas))
+
+
+def mark_limit(size: int, limits: Limits) -> int:
+    """The most MARKS in a text of this size that is parsed whole.
+
+    Whatever the shape, each takes about 50 bytes once it is parsed. The free ones let each list reach its own limit
+    with short items, and the ceiling keeps one call of the parser short.
+    """
+    items = max(limits.max_sources, limits.max_messages, limits.max_calls)
+    return max(_FREE_MARKS, _MARKS_AN_ITEM * items) + min(size, _MOST_EARNING_BYTES) // _BYTES_A_MARK
+
+
+def has_more_marks(data: bytes, limit: int, check: Check) -> bool:
+    """The text need not be valid."""
     # Counting the marks, in strings or not, is far quicker than following the strings, and clears most texts.
-    whole, values, containers = np.frombuffer(data, np.uint8), 0, 0
+    marks = 0
     for start in range(0, len(data), CHUNK):
-        codes = whole[start : start + CHUNK]
-        containers += int(np.count_nonzero(codes | 0x20 == ord("{")))
-        values += int(np.count_nonzero(codes == ord(",")))
-    if containers <= MOST_CONTAINERS and values + containers < MOST_VALUES:
-        return None
-    offset, values, containers = 0, 1, 0
-    for codes, inside, steps, _ in _levels(data, check):
-        opened = (steps > 0).cumsum() + containers
-        begun = ((steps > 0) | (codes == ord(",")) & ~inside).cumsum() + values
-        if (past := (opened > MOST_CONTAINERS) | (begun > MOST_VALUES)).any():
-            return offset + int(past.argmax())
-        offset, values, containers = offset + len(codes), int(begun[-1]), int(opened[-1])
-    return None
+        if marks + 2 * (len(data) - start) <= limit or marks > limit:
+            break
+        codes = np.frombuffer(data, np.uint8)[start : start + CHUNK]
+        marks += _marks(codes) + (int(np.count_nonzero(codes == ord('"'))) + 1) // 2
+    if marks <= limit:
+        return False
+    marks = quotes = 0
+    for chunk in masked_chunks(data, check):
+        parts = chunk.split(b'"')
+        marks += _marks(np.frombuffer(b"".join(parts[quotes % 2 :: 2]), np.uint8))
+        quotes += len(parts) - 1
+        if marks + quotes // 2 > limit:
+            return True
+    return False
+
+
+def _marks(codes: Array) -> int:
+    """Less the strings. A bracket that opens counts for the one that closes it too, since that may never come."""
+    return int(
+        2 * np.count_nonzero(codes | 0x20 == ord("{")) + np.count_nonzero((codes == ord(",")) | (codes == ord(":")))
+    )
 
 
 def outline(data: bytes, max_depth: int, check: Check) -> Outline | None:

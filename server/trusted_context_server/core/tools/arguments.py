@@ -3,13 +3,14 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 from trusted_context_server.core.call_state import CallState
 from trusted_context_server.core.model import Check
-from trusted_context_server.core.scanning.json_outline import VALUE_LIMIT, too_deep_at, too_many_at
+from trusted_context_server.core.scanning.json_outline import MARKS, has_more_marks, mark_limit, too_deep_at
 from trusted_context_server.core.tools.model import CallReason, Denied
 from trusted_context_server.core.tools.settings import Bound
 
@@ -22,7 +23,7 @@ class Number(str):
     __slots__ = ()
 
 
-def parse_json(text: str, check: Check) -> Any:
+def parse_json(text: str, check: Check, number: Callable[[str], object] = Number) -> Any:
     """Raises ValueError or RecursionError for all that two parsers could read in two ways."""
 
     def object_(members: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -31,23 +32,25 @@ def parse_json(text: str, check: Check) -> Any:
             raise ValueError("repeat a key")
         return result
 
-    def finite(spelling: str) -> Number:
+    def finite(spelling: str) -> object:
         check()
         if not math.isfinite(float(spelling)):
             raise ValueError("hold a number that is not finite")
-        return Number(spelling)
+        return number(spelling)
 
-    return json.loads(text, object_pairs_hook=object_, parse_int=Number, parse_float=finite, parse_constant=finite)
+    return json.loads(text, object_pairs_hook=object_, parse_int=number, parse_float=finite, parse_constant=finite)
 
 
 def parse_arguments(text: str, state: CallState) -> dict[str, Any]:
-    depth = state.limits.max_json_depth
+    """Each number is the bytes of its spelling, which take less than half the memory of a Number."""
+    depth, data = state.limits.max_json_depth, text.encode()
     try:
-        if text.count("[") + text.count("{") > depth and too_deep_at(text.encode(), depth, state.check) is not None:
+        if text.count("[") + text.count("{") > depth and too_deep_at(data, depth, state.check) is not None:
             raise RecursionError
-        if too_many_at(text.encode(), state.check) is not None:
-            raise ValueError(f"have {VALUE_LIMIT}")
-        arguments = parse_json(text, state.check)
+        if has_more_marks(data, most := mark_limit(len(data), state.limits), state.check):
+            raise ValueError(f"have more than the limit of {most} {MARKS} for their size")
+        del data
+        arguments = parse_json(text, state.check, str.encode)
     except json.JSONDecodeError as error:
         fault = f"are not JSON: {error.msg} (line {error.lineno}, column {error.colno})"
     except RecursionError:
@@ -97,6 +100,8 @@ def values_of(content: Any, rules: Rules, check: Check, path: str = "") -> Itera
     free = rule in ("any", "text")
     if rule == "any" and not rules.nested:
         return
+    if isinstance(content, bytes):
+        content = Number(content.decode())
     if content is None or content in ("", [], {}):
         optional = rule.optional if isinstance(rule, Bound) else rule != rules.rule
         if rule and not (free or optional):
@@ -106,7 +111,7 @@ def values_of(content: Any, rules: Rules, check: Check, path: str = "") -> Itera
         for index, item in enumerate(content):
             yield from values_of(item, rules, check, f"{path}[{index}]")
     elif isinstance(content, dict):
-        for name, item in (content | {name: None for name in rules.nested if name not in content}).items():
+        for name, item in chain(content.items(), ((name, None) for name in rules.nested if name not in content)):
             shown = name if name in rules.nested or _NAMEABLE_KEY.fullmatch(name) else "(a key)"
             inner = f"{path}.{shown}" if path else shown
             if name in rules.nested:

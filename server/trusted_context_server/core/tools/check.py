@@ -1,5 +1,6 @@
 """Rules on the calls that a model proposed, by where their arguments came from."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -15,8 +16,8 @@ from trusted_context_server.core.tools.restoring import Restorer
 from trusted_context_server.core.tools.tracing import Approval, Question, Tracer
 from trusted_context_server.core.tools.turn import Turn
 
-MOST_VALUES = 100_000
-"""That need tracing, in all the calls and approvals of one request."""
+MOST_VALUES, MOST_APPROVED_VALUES = 20_000, 100_000
+"""In all the calls of one request, where each takes over 1 KB to trace and to answer for, and in its approvals."""
 _NAMED_IN_DETAIL = 5
 
 
@@ -42,7 +43,7 @@ class _CallReader:
         self._turn, self._restorer, self._state = turn, restorer, state
         self._policy = cache(state.profile.tool_policy)
         self._rules = cache(lambda name: Rules.of(self._policy(name).arguments or {}))
-        self._values = 0
+        self._values = Counter[str]()
 
     def read(self, call: ToolCall) -> tuple[CallRuling, list[Question | ValueOrigin]]:
         """The ruling that holds unless every value is vouched for, and what is known or asked of each value."""
@@ -60,13 +61,13 @@ class _CallReader:
             return CallRuling(call, otherwise, CallReason.NO_ARGUMENT_RULES, detail, text), []
         return CallRuling(call, otherwise, CallReason.NOT_VOUCHED, "", text), [
             Question(item, call.name, needed, policy.irreversible) if isinstance(item, Claim) else item
-            for item in self._claims(call, arguments)
+            for item in self._claims(call, arguments, MOST_VALUES, "calls")
         ]
 
     def approvals(self, call: ToolCall) -> Iterator[Approval]:
         """One that would now be denied vouches for nothing."""
         with suppress(Denied):
-            for claim in self._claims(call, self._restored(call)[1]):
+            for claim in self._claims(call, self._restored(call)[1], MOST_APPROVED_VALUES, "approvals"):
                 if isinstance(claim, Claim):
                     yield from ((call.name, claim.value.key, key) for key in claim.keys)
 
@@ -83,15 +84,20 @@ class _CallReader:
         written = call.arguments if call.arguments.strip() else "{}"
         arguments = parse_arguments(written, self._state)
         text = self._restorer.restored(written, types, is_json=True)
-        return text, arguments if text == written else parse_arguments(text, self._state)
+        if text == written:
+            return text, arguments
+        del arguments  # They can take many times the memory of their text.
+        return text, parse_arguments(text, self._state)
 
-    def _claims(self, call: ToolCall, arguments: dict[str, Any]) -> Iterator[Claim | ValueOrigin]:
+    def _claims(
+        self, call: ToolCall, arguments: dict[str, Any], most: int, group: str
+    ) -> Iterator[Claim | ValueOrigin]:
         for value in values_of(arguments, self._rules(call.name), self._state.check):
             for claim in claims_of(value, self._state.check):
                 self._state.check()
-                self._values += 1
-                if self._values > MOST_VALUES:
-                    raise TooManyCalls(MOST_VALUES, "values to trace in its calls and approvals")
+                self._values[group] += 1
+                if self._values[group] > most:
+                    raise TooManyCalls(most, f"values to trace in its {group}")
                 yield claim
 
 

@@ -22,6 +22,8 @@ MOST_RESTORED = 4_000_000
 """Characters in one request. A short placeholder may stand many times for a long value."""
 _KEYED = re.compile(r"\[([A-Z][A-Z0-9_]{0,31})_([0-9a-f]{12})\]")
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+_RUN = re.compile(rf'{_STRING.pattern}(?:[^"]*+{_STRING.pattern}){{0,255}}+')
+"""Strings are taken a few hundred at a time, since a list of them all takes many times the memory of their text."""
 _ESCAPES = re.compile(r'(?:\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})++')
 # The last group of a UUID has as many digits, and is common.
 _DIGEST = re.compile(r"(?<![0-9a-f])(?<![0-9a-f]{4}-)[0-9a-f]{12}(?![0-9a-f])")
@@ -51,14 +53,21 @@ class Restorer:
         if not is_json:
             self._refuse_changed(text)
             return _KEYED.sub(lambda match: self._permitted(match, types), text)
-        self._refuse_changed("\n".join(map(json.loads, paced(_STRING.findall(text), self._state.check))))
-        return _STRING.sub(lambda string: self._restored_string(string[0], types), text)
+        strings = "\n".join(map(self._strings_in, _RUN.finditer(text)))
+        self._refuse_changed(strings)
+        if not _KEYED.search(strings):
+            return text
+        return _RUN.sub(lambda run: _STRING.sub(lambda string: self._restored_string(string[0], types), run[0]), text)
 
     def as_received(self, arguments: str) -> str:
         """Of a call that has run already: its arguments as written and as the tool read them, with their values."""
         decoded = _ESCAPES.sub(self._unescaped, arguments)
         both = arguments if decoded == arguments else f"{arguments}\n{decoded}"
         return _KEYED.sub(lambda match: self._value(match) or match[0], both)
+
+    def _strings_in(self, run: re.Match[str]) -> str:
+        self._state.check()
+        return "\n".join(json.loads(f"[{','.join(_STRING.findall(run[0]))}]"))
 
     def _unescaped(self, run: re.Match[str]) -> str:
         self._state.check()
