@@ -8,7 +8,7 @@ from trusted_context_server.core.model import Check, never_stop
 from trusted_context_server.core.scanning.characters import Characters, matches_at
 from trusted_context_server.core.scanning.escapes import squeezed, unescaped
 from trusted_context_server.core.scanning.fold import SKELETON
-from trusted_context_server.core.scanning.scanner import Scanner
+from trusted_context_server.core.scanning.scanner import Scanner, compile_pattern
 from trusted_context_server.core.scanning.view import View
 from trusted_context_server.core.text import CHUNK
 
@@ -22,7 +22,9 @@ _CONTROL_TOKEN = (
 _SCANNER = Scanner([f"{_WRAPPER}|{_CONTROL_TOKEN}"])
 _OTHER_OPENERS = Characters(SKELETON.spellings("<")[1:])
 # A `<` and then the first letters of a name above, or something that folding may change before three are seen.
-_TAG_BEGINNING = re.compile(rb"(?i)<[\s\\/]*+(?:s\s*+[o0]|t\s*+r\s*+u|sta|sy|en|\||(?:[a-z]\s*+){0,3}[^\s -~])")
+_TAG_BEGINNING = compile_pattern(
+    r"<[\s\v\\/]*(?:(?i:s[\s\v]*[o0]|t[\s\v]*r[\s\v]*u|sta|sy|en|\|)|(?:[A-Za-z][\s\v]*){0,3}[^\s\v -~])"
+)
 _NAME_GOES_ON = re.compile(rb"[\w-]|\.\w")
 _TAG_GOES_ON = re.compile(rb"\s*(?:/?\s*>|$)|\s+[\w-]+\s*=\s*\\?[\"']|\s+(?:id|kind|trust)\s*=[^=]")
 _ATTRIBUTES = re.compile(rb"""(?:=\s*+\\?(?:"[^"]*+"?|'[^']*+'?)|[^<>])*+""")

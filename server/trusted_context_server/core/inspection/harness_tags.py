@@ -6,13 +6,14 @@ only round a sentence.
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from trusted_context_server.core.inspection.passage import Edit
 from trusted_context_server.core.model import Check, never_stop
 from trusted_context_server.core.scanning.characters import Characters, matches_at
 from trusted_context_server.core.scanning.escapes import squeezed
 from trusted_context_server.core.scanning.fold import SKELETON
-from trusted_context_server.core.scanning.scanner import OVERLAP, shared_scanner
+from trusted_context_server.core.scanning.scanner import OVERLAP, compile_pattern, shared_scanner
 from trusted_context_server.core.scanning.view import View
 
 _ANGLED = """
@@ -40,10 +41,10 @@ def _either(names: Sequence[str]) -> str:
     return "|".join(re.sub("[-_]", "[-_]", name.replace(".", r"\.")) for name in names)
 
 
-def _beginning(opener: str, names: Sequence[str]) -> re.Pattern[bytes]:
+def _beginning(opener: str, names: Sequence[str]) -> Any:
     """The opener and the first letters of a name, or something that folding may change before they are seen."""
     starts = _either(sorted({name[:6] for name in names}))
-    return re.compile(rf"{opener}[\s\\/|]*+(?i:{starts}|[\w.:-]{{0,5}}+[^\s -~])".encode())
+    return compile_pattern(rf"{opener}[\s\v\\/|]*(?:(?i:{starts})|[\w.:-]{{0,5}}[^\s\v -~])")
 
 
 class HarnessTags:

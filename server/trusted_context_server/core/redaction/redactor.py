@@ -15,9 +15,9 @@ from trusted_context_server.core.redaction.encoded_data import lies_in_base64
 from trusted_context_server.core.redaction.phones import regional_detector
 from trusted_context_server.core.redaction.settings import RedactionPolicy
 from trusted_context_server.core.scanning import layers
-from trusted_context_server.core.scanning.escapes import unescaped, web_decoded
+from trusted_context_server.core.scanning.escapes import lines_with_web_escapes, unescaped, web_decoded
 from trusted_context_server.core.scanning.fold import PLAIN
-from trusted_context_server.core.scanning.scanner import DISORDER, WINDOW, Hit, batches, shared_scanner
+from trusted_context_server.core.scanning.scanner import DISORDER, WINDOW, Hit, Tests, batches, shared_scanner
 from trusted_context_server.core.scanning.view import View
 from trusted_context_server.core.text import CHUNK
 
@@ -42,7 +42,9 @@ class Redactor:
         self._scanner = shared_scanner(
             tuple(item.pattern for item in self._detectors), tuple(item.gates for item in self._detectors)
         )
-        self._tests = {index: item.only_if for index, item in enumerate(detectors) if item.only_if}
+        tests = {index: item.only_if for index, item in enumerate(detectors) if item.only_if}
+        self._tests: dict[str, Tests] = {"": tests}
+        """By the one type that is looked for, if only one is."""
         self._allowed = {comparable(value.encode()) for value in policy.allow}
         domains = [domain.lower().lstrip(".").encode() for domain in policy.allow_domains]
         self._allowed_endings = tuple(joint + domain for domain in domains for joint in (b"@", b"."))
@@ -78,7 +80,7 @@ class Redactor:
         # In `password=a%26b` the escape is part of the secret; decoded, it would end it.
         if decoded is not literal:
             literal = literal if plain is decoded else layers.uncoloured(literal, check)
-            if undecoded := self._find_in(literal, check, only_type=SECRET):
+            if undecoded := self._find_in(lines_with_web_escapes(literal, check), check, only_type=SECRET):
                 found = heapq.merge(found or (), undecoded)
         return found and merged(found)
 
@@ -103,12 +105,18 @@ class Redactor:
             view, candidates = view.through(PLAIN, check), None
         else:
             view, candidates = self._candidates(view, opened, check)
-        hits = self._scanner.hits(view.data, check, candidates=candidates, tests=self._tests)
+        hits = self._scanner.hits(view.data, check, candidates=candidates, tests=self._tests_for(only_type))
         if hits is None:
             return None
-        values = self._values(view.data, hits, only_type, check)
+        values = self._values(view.data, hits, check)
         ordered = _in_order(values) if len(view.data) > WINDOW else iter(sorted(values))
         return ((*view.origin(start, end), type_) for start, end, type_ in ordered) if view.rewritten else ordered
+
+    def _tests_for(self, only_type: str) -> Tests:
+        if only_type not in self._tests:
+            others = (index for index, item in enumerate(self._detectors) if item.type != only_type)
+            self._tests[only_type] = {**self._tests[""], **dict.fromkeys(others, lambda _: False)}
+        return self._tests[only_type]
 
     def _candidates(self, view: View, opened: list[int] | None, check: Check) -> tuple[View, list[int]]:
         """A short text folded, and the detectors that may find something in it."""
@@ -118,11 +126,11 @@ class Redactor:
             candidates = self._scanner.candidates(view.data)
         return view, candidates
 
-    def _values(self, data: bytes, hits: Iterator[Hit], only_type: str, check: Check) -> Iterator[Finding]:
+    def _values(self, data: bytes, hits: Iterator[Hit], check: Check) -> Iterator[Finding]:
         covered: dict[int, int] = {}
         for index, first, last, cut_short in hits:
             detector = self._detectors[index]
-            if last <= covered.get(index, 0) or (only_type and detector.type != only_type):
+            if last <= covered.get(index, 0):
                 continue
             for start, end in detector.confirm(Candidate(data, first, last)):
                 if cut_short and detector.type == SECRET and end == last:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 from trusted_context_server.core.model import Check, never_stop
 from trusted_context_server.core.text import CHUNK
@@ -24,7 +25,7 @@ class Characters:
         return False
 
 
-def matches_at(opener: int, pattern: re.Pattern[bytes], data: bytes, check: Check) -> bool:
+def matches_at(opener: int, pattern: Any, data: bytes, check: Check) -> bool:
     """Whether a pattern matches that begins with this byte, and never reads past the next one."""
     start = data.find(opener)
     while start >= 0:
