@@ -170,3 +170,13 @@ def test_a_reported_match_keeps_its_own_offsets(with_policy):
 def test_the_head_of_an_object_that_was_cut_before_has_the_marker_once(cut):
     content = json.dumps({"[TRUNCATED]": True} | {f"key{n}": n for n in range(200)})
     assert list(parsed(body(cut(content, ""))))[:2] == ["[TRUNCATED]", "key0"]
+
+
+@pytest.mark.parametrize("head", ["name,note\n", "| name | note |\n|---|---|\n"])
+@pytest.mark.parametrize("budget", [70, 90, 140])
+def test_a_row_that_is_larger_than_the_room_is_not_split(cut, head, budget):
+    row = "{0},{1} END\n" if "," in head else "| {0} | {1} END |\n"
+    columns = head.replace("note", filler(9))
+    response = cut(columns + "".join(row.format(n, filler(30, n)) for n in range(6)), "zebra", budget)
+    kept = body(response).removesuffix("[TRUNCATED]") if decisions(response) == {"a": "TRUNCATED"} else ""
+    assert kept in ("", columns)

@@ -67,7 +67,8 @@ def _best_in_window(data: bytes, start: int, base: int, limit: int) -> int | Non
 
 
 def _boundaries(text: str, *, opens_inside: bool) -> set[int]:
-    boundaries = set(accumulate(map(len, _GRAPHEME.findall(text))))
+    is_plain = text.isascii() and "\r" not in text
+    boundaries = set(range(1, len(text) + 1) if is_plain else accumulate(map(len, _GRAPHEME.findall(text))))
     for placeholder in _PLACEHOLDER.finditer(text):
         boundaries.difference_update(range(placeholder.start() + 1, placeholder.end()))
     if opens_inside:

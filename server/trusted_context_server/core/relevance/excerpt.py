@@ -1,6 +1,7 @@
 """One text that must be cut: its pieces in order of worth, and what is left when only some of them fit."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, chain, islice, pairwise, starmap, takewhile
@@ -153,7 +154,7 @@ class Excerpt:
         return self._head(allowance, measure)
 
     def _head(self, allowance: int, measure: Callable[[bytes], int]) -> Cut | None:
-        """For when no whole piece fits."""
+        """For when no whole piece fits. It ends before a table's row, and never inside one."""
         whole, state = self._whole, self._state
         head = shorten(
             whole, allowance, lambda data: measure(self._closed(Passage(data)).data), state, wrapped=self._wrapped
@@ -162,8 +163,16 @@ class Excerpt:
             return None
         pairs = zip(head[0].data.rpartition(MARKER)[0], whole.data, strict=False)
         same = sum(takewhile(bool, starmap(eq, pairs)))
-        [end] = whole.origins([character_start(whole.data, same)])
-        return self._inspected(self._closed(head[0]), head[1], ((0, end),))
+        end, cut = character_start(whole.data, same), head[0]
+        if not self.is_reduced and any(first < end < last for first, last in self.pieces.tables):
+            end = self.pieces.starts[bisect_right(self.pieces.starts, end) - 1]
+            if not end and self._wrapped:
+                return None
+            cut = whole.edited([Edit(end, len(whole.data), MARKER)], state.check)
+        cut = self._closed(cut)
+        if (cost := measure(cut.data)) > allowance:
+            return None
+        return self._inspected(cut, cost, ((0, whole.origins([end])[0]),))
 
     def _has_content(self, number: int) -> bool:
         pieces = self.pieces

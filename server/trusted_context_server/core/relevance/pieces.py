@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 
+from trusted_context_server.core.model import Span
+
 MOST_PIECES = 20_000
 """About as many as one text is divided into. The pieces of a longer text are larger."""
 _MOST_TOGETHER, _FEWEST = 50_000, 4
@@ -41,6 +43,8 @@ class Pieces:
         self.openers = set[int]()
         """Those that end with the opening bracket or quote of a JSON value."""
         self.closers = set[int]()
+        self.tables: list[Span] = []
+        """Where each piece is one row or more."""
 
     def __len__(self) -> int:
         return len(self.starts)

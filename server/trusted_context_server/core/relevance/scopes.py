@@ -48,6 +48,7 @@ class Scope(NamedTuple):
     """How surely the query names it."""
     by_lines: bool = False
     """In prose, it is divided into lines and not into sentences."""
+    is_table: bool = False
 
 
 def scopes_of(data: bytes, kind: Kind, query: Query, most: int, check: Check) -> list[Scope]:
@@ -67,7 +68,7 @@ def scopes_of(data: bytes, kind: Kind, query: Query, most: int, check: Check) ->
     elif kind is Kind.DIFF:
         found = list(_nested(_hunks(text, query, check), len(text), most))
     else:
-        found = [Scope(0, len(data), (0, data.find(b"\n") + 1))] if kind is Kind.TABLE else []
+        found = [Scope(0, len(data), (0, data.find(b"\n") + 1), is_table=True)] if kind is Kind.TABLE else []
     found = [scope._replace(end=len(data)) if scope.end > len(data) else scope for scope in paced(found, check)]
     found.sort(key=lambda scope: (scope.start, -scope.end))
     return found[:most] + [scope for scope in found[most:] if scope.named]
@@ -132,7 +133,7 @@ def _sections(text: bytes, fenced: Sequence[int], query: Query, check: Check) ->
 def _tables(text: bytes, fenced: Sequence[int], check: Check) -> Iterator[Scope]:
     for match in _outside(_TABLE.finditer(text), fenced, check):
         start, rows = max(0, text.rfind(b"\n", 0, match.start())), text.find(b"\n", match.start() + 1)
-        yield Scope(start, match.end(), (start, match.end() if rows < 0 else rows), by_lines=True)
+        yield Scope(start, match.end(), (start, match.end() if rows < 0 else rows), by_lines=True, is_table=True)
 
 
 def _hunks(text: bytes, query: Query, check: Check) -> Iterator[_Head]:

@@ -46,6 +46,7 @@ def text_pieces(data: bytes, query: Query, room: int, most: int, check: Check) -
     after_line = -1 if kind in (Kind.CODE, Kind.DIFF) else ord("\n")
     begins_group = [start in edges or data[start - 1] == after_line for start in paced(bounds[:-1], check)]
     pieces = Pieces(bounds, accumulate(map(int, begins_group)))
+    pieces.tables = [(scope.start, scope.end) for scope in scopes if scope.is_table]
     _tie(pieces, bounds, scopes, room, check)
     if kind is Kind.LOG:
         weigh_log(data, pieces, room, check)
@@ -107,7 +108,7 @@ def _tie(pieces: Pieces, bounds: list[int], scopes: Sequence[Scope], room: int, 
             if last <= done and len(enclosing) > 1:
                 enclosing.pop()
 
-    for start, end, (head_start, head_end), foot, named, _ in paced(scopes, check):
+    for start, end, (head_start, head_end), foot, named, *_ in paced(scopes, check):
         first, head = bisect_left(bounds, start, 0, count), bisect_left(bounds, head_start, 0, count)
         reach(first)
         while len(enclosing) > 1 and enclosing[-1][0] <= first:

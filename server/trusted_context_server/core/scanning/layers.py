@@ -26,7 +26,8 @@ class _Marks(Substitution):
             return len(data)
         end = data.rfind(b"\n", end - ONE_CHUNK // 2, end) + 1 or end
         marks = self._pattern.finditer(data, end - _LONGEST_MARK, end + _LONGEST_MARK)
-        return next((mark.end() for mark in marks if mark.start() < end < mark.end()), end)
+        mark = next((mark for mark in marks if mark.end() > end), None)
+        return mark.end() if mark and mark.start() < end else end
 
 
 class _LineMarks(_Marks):
@@ -77,7 +78,7 @@ _INLINE = (
 )
 _BLOCK = r"(?:br|hr|p|div|li|[uod]l|d[td]|t[dhr]|h\d|pre|option|title|blockquote)"
 _TAGS = _Marks(
-    rf"<(?:/?{_INLINE}(?:\s[^<>]{{0,2048}}+)?/?>|!--[^<]{{0,2048}}?-->"
+    rf"<(?:/?(?!(?:li|ul|p|div|t[dr])[ >]){_INLINE}(?:\s[^<>]{{0,2048}}+)?/?>|!--[^<]{{0,2048}}?-->"
     r"|(?<=\w<)(?!br|hr)[\w:-]{1,32}+(?:></[\w:-]{1,32}+| ?/)>(?=\w))"
     rf"|<(?<=[A-Za-z]<)/?(?!{_BLOCK}\b)[a-z][\w-]{{0,31}}+>(?=[a-z])|\*(?<=[A-Za-z]\*)\*(?=[a-z])"
     r"|\x1b\]\d;[^\x07\x1b]{0,2048}+(?:\x07|\x1b\\)"  # A terminal's link or title.
