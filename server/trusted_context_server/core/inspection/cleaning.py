@@ -5,7 +5,7 @@ The order matters. Each step reads what the one before left, so nothing that a r
 
 import heapq
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, chain, groupby, islice
 
 from trusted_context_server.core.call_state import CallState
@@ -17,15 +17,17 @@ from trusted_context_server.core.inspection.boundaries import (
 )
 from trusted_context_server.core.inspection.cache import MOST_ITEMS
 from trusted_context_server.core.inspection.passage import Edit, Passage
-from trusted_context_server.core.model import Trust
+from trusted_context_server.core.model import Check, Trust
 from trusted_context_server.core.redaction.json_safe import Replacement, confined, unconfined
 from trusted_context_server.core.redaction.redactor import Finding
 from trusted_context_server.core.redaction.spreading import Place
-from trusted_context_server.core.scanning.escapes import fully_decoded, squeezed
+from trusted_context_server.core.scanning.characters import matches_at
+from trusted_context_server.core.scanning.escapes import fully_decoded, squeezed, string_content
 from trusted_context_server.core.scanning.fold import SKELETON
-from trusted_context_server.core.scanning.invisible import may_hold_strays, strays
-from trusted_context_server.core.scanning.json_outline import opens_like_json
+from trusted_context_server.core.scanning.invisible import ESCAPED_STRAY, may_hold_strays, strays
+from trusted_context_server.core.scanning.json_outline import opens_like_json, outline
 from trusted_context_server.core.scanning.scanner import OVERLAP
+from trusted_context_server.core.scanning.view import View
 from trusted_context_server.core.text import character_start
 
 SHORT = 1 << 14
@@ -60,11 +62,26 @@ def cleaned_beginning(passage: Passage, allowance: int, state: CallState, *, wra
 
 
 def visible(passage: Passage, state: CallState) -> Passage:
-    if not may_hold_strays(passage.data, state.check):
-        return passage
-    if may_hold_tag_characters(passage.data):
-        passage = passage.edited(tag_character_removals(passage.data, state.check), state.check)
-    return passage.edited((Edit(*span, b"") for span in strays(passage.data, state.check)), state.check)
+    """Without invisible messages. In JSON they may be escaped; in other text such an escape is somebody's code."""
+    check = state.check
+    if may_hold_strays(passage.data, check):
+        passage = _without_strays(passage, View, check)
+    if _may_hold_escaped_strays(passage.data, check) and outline(passage.data, state.limits.max_json_depth, check):
+        passage = _without_strays(passage, lambda data: string_content(data, check), check)
+    return passage
+
+
+def _may_hold_escaped_strays(data: bytes, check: Check) -> bool:
+    return ord("\\") in data and opens_like_json(data) and matches_at(ord("\\"), ESCAPED_STRAY, data, check)
+
+
+def _without_strays(passage: Passage, read: Callable[[bytes], View], check: Check) -> Passage:
+    view = read(passage.data)
+    if may_hold_tag_characters(view.data):
+        removals = tag_character_removals(view.data, check)
+        passage = passage.edited((Edit(*view.origin(start, end), b"") for start, end, *_ in removals), check)
+        view = read(passage.data)
+    return passage.edited((Edit(*view.origin(*span), b"") for span in strays(view.data, check)), check)
 
 
 def redacted(passage: Passage, state: CallState, *, keep_json: bool = False) -> Passage:
@@ -94,7 +111,8 @@ def read_ahead(contents: Iterable[bytes], state: CallState) -> None:
         for data, findings in zip(texts, state.rules.redactor.find_each(texts, check), strict=True):
             yield () if findings is None else tuple(confined(data, findings, depth, check))
 
-    texts = [data for data in dict.fromkeys(contents) if data not in state.read_ahead and not may_hold_strays(data)]
+    unread = [data for data in dict.fromkeys(contents) if data not in state.read_ahead]
+    texts = [data for data in unread if not may_hold_strays(data) and not _may_hold_escaped_strays(data, check)]
     state.read_ahead.update(zip(texts, state.cache.each("json", texts, find), strict=True))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from trusted_context_server.core.model import Check, never_stop
 from trusted_context_server.core.scanning.characters import Characters
-from trusted_context_server.core.scanning.scanner import Scanner
+from trusted_context_server.core.scanning.scanner import Scanner, compile_pattern
 from trusted_context_server.core.text import character_start
 
 _FOR_IDEOGRAPHS = r"\x{e0100}-\x{e01ef}"
@@ -22,6 +22,8 @@ _IN_THE_FIRST_PLANE = Characters(
     for first, last in re.findall(r"\\x\{(\w{3,4})\}(?:-\\x\{(\w+)\})?", _ANY)
     for point in range(int(first, 16), int(last or first, 16) + 1)
 )
+ESCAPED_STRAY = compile_pattern(r"\\u(?i:034f|180e|200[b-f]|206[0-4a-f]|fe0[\da-f]|feff|db40)")
+"""One of them, or a tag character, as JSON may write it."""
 _IDEOGRAPH = re.compile("[\u3005-\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
 _PRESENTATION = ("\ufe0e".encode(), "\ufe0f".encode())
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]+")

@@ -44,7 +44,8 @@ class _LineMarks(_Marks):
 
 
 _ESCAPE = r"(?:\x1b|\\(?:x1[bB]|0?33|e|u001[bB])|\^\[|␛)"
-_COLOUR = rf"{_ESCAPE}(?:\[(?:\d{{0,3}}(?:[;:]\d{{0,3}}){{0,16}}[mK]|\??\d{{1,4}}(?:;\d{{1,3}})?[A-Jhl])|\(B)"
+_SEQUENCE = f"(?:{_ESCAPE}\\[|\u009b)"
+_COLOUR = rf"{_SEQUENCE}(?:\d{{0,3}}(?:[;:]\d{{0,3}}){{0,16}}[mK]|\??\d{{1,4}}(?:;\d{{1,3}})?[A-Jhl])|{_ESCAPE}\(B"
 _COLOURS = _Marks(_COLOUR)
 
 _NUMBER = r" {0,8}L?\d{1,7}(?:\t|→| {0,2}(?:\||│) ?)"
@@ -83,6 +84,8 @@ _TAGS = _Marks(
     rf"|<(?<=[A-Za-z]<)/?(?!{_BLOCK}\b)[a-z][\w-]{{0,31}}+>(?=[a-z])|\*(?<=[A-Za-z]\*)\*(?=[a-z])"
     r"|\x1b\]\d;[^\x07\x1b]{0,2048}+(?:\x07|\x1b\\)"  # A terminal's link or title.
 )
+_COMMENTS = _Marks("<!--(?:[^<]|<(?!!--)){0,2048}?-->")
+"""One that holds markup stays with the tags, so that its own text is read without them."""
 
 _BROKEN_SENTENCE = (
     rf"{_MID_SENTENCE}(?:{_NUMBER}|{_LOG}|\+|-{_LETTER}|(?: +\*|--|;+|%| *L?\d+[:-]?) +{_LETTER}"
@@ -94,7 +97,7 @@ _ENCODED = (
 _SPLIT_WORDS = PatternSet(
     [
         rf"{_BROKEN_SENTENCE}|{_ENCODED}|{_COLOUR}|\x1b\]|%(?:20|[4-7][0-9A-Fa-f]|[C-Fc-f][0-9A-Fa-f]%)"
-        rf"|{_LETTER}(?:(?:<[^<]*>)+|\*\*){_LETTER}"
+        rf"|{_LETTER}(?:(?:<[^<]*>)+|\*\*){_LETTER}|{_LETTER}<!--"
     ]
 )
 
@@ -115,6 +118,7 @@ _LAYERS: tuple[tuple[str, Callable[[View, Check], View]], ...] = (
         r"|[A-Za-z](?:</?[a-z][\w-]*>|\*\*)[a-z]",
         lambda view, check: view.through(_TAGS, check),
     ),
+    (r"\w<!--", lambda view, check: view.through(_COMMENTS, check)),
 )
 """In the order in which they come off: a sign that a text has the layer, and the view without it."""
 # A pass of their own: among the detectors' gates they multiply the automaton's states, which costs more.
@@ -123,7 +127,7 @@ _PREFIXED, _COLOURED = 0, len(_LAYERS)
 DEFINITION = (
     *_SIGNS.numbers,
     *_SPLIT_WORDS.numbers,
-    *(marks.definition for marks in (_PREFIXES, _REPLACED_LINES, _QUOTED_PRINTABLE, _TAGS)),
+    *(marks.definition for marks in (_PREFIXES, _REPLACED_LINES, _QUOTED_PRINTABLE, _TAGS, _COMMENTS)),
 )
 
 
@@ -184,7 +188,7 @@ def _bared(view: View, signs: list[int], check: Check) -> list[View]:
     for number, (_, without) in enumerate(_LAYERS):
         if number in signs and (bare := without(view, check)) is not view:
             found.append(view := bare)
-            signs = _SIGNS.matching_long(view.data, check) if number + 1 < len(_LAYERS) else []
+            signs = _SIGNS.matching_long(view.data, check)
     return found
 
 
