@@ -85,7 +85,7 @@ _TAGS = _Marks(
     r"|\x1b\]\d;[^\x07\x1b]{0,2048}+(?:\x07|\x1b\\)"  # A terminal's link or title.
 )
 _COMMENTS = _Marks("<!--(?:[^<]|<(?!!--)){0,2048}?-->")
-"""One that holds markup stays with the tags, so that its own text is read without them."""
+"""With those that hold markup. `_TAGS` leaves these, so that their own text is read without its tags."""
 
 _BROKEN_SENTENCE = (
     rf"{_MID_SENTENCE}(?:{_NUMBER}|{_LOG}|\+|-{_LETTER}|(?: +\*|--|;+|%| *L?\d+[:-]?) +{_LETTER}"
@@ -118,12 +118,11 @@ _LAYERS: tuple[tuple[str, Callable[[View, Check], View]], ...] = (
         r"|[A-Za-z](?:</?[a-z][\w-]*>|\*\*)[a-z]",
         lambda view, check: view.through(_TAGS, check),
     ),
-    (r"\w<!--", lambda view, check: view.through(_COMMENTS, check)),
 )
 """In the order in which they come off: a sign that a text has the layer, and the view without it."""
 # A pass of their own: among the detectors' gates they multiply the automaton's states, which costs more.
-_SIGNS = PatternSet([*(sign for sign, _ in _LAYERS), _COLOUR])
-_PREFIXED, _COLOURED = 0, len(_LAYERS)
+_SIGNS = PatternSet([*(sign for sign, _ in _LAYERS), _COLOUR, r"\w<!--[^<>]*<"])
+_PREFIXED, _COLOURED, _MARKUP_IN_A_COMMENT = 0, len(_LAYERS), len(_LAYERS) + 1
 DEFINITION = (
     *_SIGNS.numbers,
     *_SPLIT_WORDS.numbers,
@@ -185,10 +184,12 @@ def _bared(view: View, signs: list[int], check: Check) -> list[View]:
     found = []
     if _PREFIXED in signs and b"\n+" in view.data and (new_side := view.through(_REPLACED_LINES, check)) is not view:
         found.append(new_side.through(_PREFIXES, check))  # In a diff, the old value stands between a name and the new.
+    if _MARKUP_IN_A_COMMENT in signs:
+        found.append(view.through(_COMMENTS, check).through(_TAGS, check))
     for number, (_, without) in enumerate(_LAYERS):
         if number in signs and (bare := without(view, check)) is not view:
             found.append(view := bare)
-            signs = _SIGNS.matching_long(view.data, check)
+            signs = _SIGNS.matching_long(view.data, check) if number + 1 < len(_LAYERS) else []
     return found
 
 

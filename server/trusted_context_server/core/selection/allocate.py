@@ -47,10 +47,10 @@ class Allocator:
         ranked = self._ranked(required=False)
         filling = self._begun(spent)
         if self.query is None:
-            return self._in_order(filling, ranked)
+            return filling.offer_all(ranked)
         # Where nothing is cut the two ways must agree to the last token, and the plain one is quicker.
         if filling.may_hold(ranked):
-            if not _ran_short(allocation := self._in_order(filling, ranked)):
+            if not _ran_short(allocation := filling.offer_all(ranked)):
                 return allocation
             filling = self._begun(spent)
         groups = [list(peers) for _, peers in groupby(ranked, lambda candidate: self._rank(candidate)[:2])]
@@ -59,14 +59,7 @@ class Allocator:
             Peers(filling, self.hashes, self.query, self.state).share(peers)
         if _ran_short(filling.allocation) or all(len(peers) <= HEAT for peers in groups):
             return filling.allocation
-        return self._in_order(self._begun(spent), ranked)
-
-    @staticmethod
-    def _in_order(filling: Filling, ranked: Sequence[Candidate]) -> Allocation:
-        filling.prepare(ranked)
-        for candidate in ranked:
-            filling.allocation.rulings[candidate.source.id] = filling.offer(candidate)
-        return filling.allocation
+        return self._begun(spent).offer_all(ranked)
 
     def _begun(self, spent: int) -> Filling:
         filling = Filling(self.candidates, self.hashes, self.state, self.state.budget, spent)

@@ -21,8 +21,8 @@ _SHORTEST_DUPLICATE = 200
 _MOST_TOKENS_A_BYTE = 4
 _BYTES_A_TOKEN, _MOST_BYTES_A_TOKEN, _USUAL_WRAPPER = 3, 4, 64
 """Guesses. They decide how much is read ahead, and never what is included."""
-_MOST_AHEAD = 1 << 19
-"""In bytes. What is found in them is held until the call ends."""
+_MOST_AHEAD, _WAVE = 1 << 19, 128
+"""The bytes and the sources that are read at a time. What is found in them is held until the next wave."""
 BLANK = Ruling(Decision.DROPPED, Reason.BLANK, "Its content is blank.")
 _SOURCE_CAP, _BUDGET = Reason.SOURCE_CAP, Reason.BUDGET  # An enum is slow to give a member.
 LIMITS = {
@@ -86,6 +86,15 @@ class Filling:
             size <= self.allowance(item.source)[0]
             for size, item in zip(sizes, paced(candidates, self._check), strict=True)
         )
+
+    def offer_all(self, ranked: Sequence[Candidate]) -> Allocation:
+        for first in range(0, len(ranked), _WAVE):
+            if first:
+                self._state.read_ahead.clear()
+            self.prepare(wave := ranked[first : first + _WAVE])
+            for candidate in wave:
+                self.allocation.rulings[candidate.source.id] = self.offer(candidate)
+        return self.allocation
 
     def prepare(self, ranked: Sequence[Candidate], *, all_compete: bool = False) -> None:
         """Reads together the short sources that are likely to be read, which is quicker and changes no result."""
