@@ -196,20 +196,25 @@ def keeping_what_is_relevant() -> None:
     policy = "[profiles.default]\nmax_source_tokens = 1000000\n"
     compilers = [compiler_for(policy + keep, cache_entries=0) for keep in ('keep = "relevant"', "")]
 
-    def extra(text: str, budget: int) -> tuple[float, float]:
-        source = Source(id="a", content=text, kind="note", trust="internal", priority=50, retrieved_at=NOW)
+    def extra(contents: list[str], budget: int) -> tuple[float, float]:
+        sources = [
+            Source(id=f"s{number}", content=text, kind="note", trust="internal", priority=50, retrieved_at=NOW)
+            for number, text in enumerate(contents)
+        ]
         task = "Why does the worker fail to read the stream after a timeout?"
-        request = build_request(system_instructions="Help.", task=task, sources=[source], as_of=NOW, max_tokens=budget)
+        request = build_request(system_instructions="Help.", task=task, sources=sources, as_of=NOW, max_tokens=budget)
 
         def trial(compiler: Compiler) -> Trial:
             return lambda _: partial(compiler.compile, request)
 
-        ours, head = medians(*map(trial, compilers), rounds=9)
+        ours, head = medians(*map(trial, compilers), rounds=21)
         return ours, head
 
-    for kind, text in large_texts().items():
+    inputs = {kind: [text] for kind, text in large_texts().items()}
+    inputs["100 sources"] = [source.content for source in reference_request(next(_seeds)).sources]
+    for kind, contents in inputs.items():
         for label, budget, target in (("cut", 5000, "at most 20 ms more"), ("all fits", 500_000, "no more")):
-            ours, head = extra(text, budget)
+            ours, head = extra(contents, budget)
             report(
                 f"relevant against head, 200 KB of {kind}, {label}",
                 f"{_versus(ours, head)}: {ours - head:+.1f} ms",
