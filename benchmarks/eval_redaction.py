@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks import baseline, look_alikes
+from benchmarks import baseline, look_alikes, redaction_rows
 from tests.inputs.corpus import NOW
 from tests.inputs.shapes import expand
 from trusted_context import Source, build_request
@@ -47,6 +47,7 @@ _KINDS_OF_FILE = {
     "source": r".*\.(?:pyi?|js|ts|css|html)",
 }
 _LARGEST_FILE = 500_000
+_OF_WRITTEN_ROWS = ("values wholly removed", "clean texts altered", "texts altered beside their values")
 MEASURES = (
     "email, card, IBAN, phone, SSN, IP: wholly removed",
     "clean rows altered",
@@ -147,6 +148,15 @@ def score_packages(redact: Redact, folder: Path) -> list[str]:
     return _shares(outcomes, ("all", *_KINDS_OF_FILE, "email"))
 
 
+def score_written_rows(redact: Redact, half: str) -> list[str]:
+    outcomes: Counter[Outcome] = Counter()
+    for text, values, around in redaction_rows.rows(half):
+        output = redact(text)
+        outcomes.update((_OF_WRITTEN_ROWS[0], wholly_gone(text, output, value)) for value in values)
+        outcomes[_OF_WRITTEN_ROWS[2 if values else 1], not all(piece in output for piece in around)] += 1
+    return _shares(outcomes, _OF_WRITTEN_ROWS)
+
+
 def score_look_alikes(redact: Redact) -> list[str]:
     return _shares(Counter(("all", redact(text) != text) for text in look_alikes.texts()), ("all",))
 
@@ -167,6 +177,9 @@ def main(data: Path) -> None:
     # Presidio is too slow for these longer texts.
     left_out = {name: score_left_out(redact, data) for name, redact in tools.items() if "Presidio" not in name}
     _print_table("left-out clean texts altered", ("all", *_LEFT_OUT.values()), left_out)
+    print()
+    written = {half: score_written_rows(tools["trusted-context"], half) for half in redaction_rows.HALVES}
+    _print_table("model-written rows", _OF_WRITTEN_ROWS, written)
     print()
     halves = {half: score_packages(tools["trusted-context"], _PACKAGES / half) for half in ("left-out", "fitted")}
     _print_table(
