@@ -152,6 +152,8 @@ def score_written_rows(redact: Redact, half: str) -> list[str]:
     outcomes: Counter[Outcome] = Counter()
     for text, values, around in redaction_rows.rows(half):
         output = redact(text)
+        if output.count('"') > text.count('"'):  # A number in JSON has become a string.
+            output = re.sub(f'"({_PLACEHOLDER.pattern})"', r"\1", output)
         outcomes.update((_OF_WRITTEN_ROWS[0], wholly_gone(text, output, value)) for value in values)
         outcomes[_OF_WRITTEN_ROWS[2 if values else 1], not all(piece in output for piece in around)] += 1
     return _shares(outcomes, _OF_WRITTEN_ROWS)

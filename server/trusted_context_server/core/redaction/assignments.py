@@ -17,6 +17,7 @@ from trusted_context_server.core.redaction.secret_values import (
     RANDOM,
     is_a_label,
     is_real,
+    is_too_slight,
     needs_proof,
 )
 
@@ -30,7 +31,7 @@ _BARE = re.compile(
 )
 _KEYWORD = re.compile(
     rb"(?i)none|null|nil|undefined|true|false|yes|no|on|off|str|string|text|bytes|int|bool|boolean|any|optional|"
-    rb"required|await|new|not|self|this|lambda|function|write|read|inherit|password|secret(?:str|bytes)|token"
+    rb"required|await|new|not|self|this|lambda|function|write|read|inherit|value|password|secret(?:str|bytes)|token"
 )
 _EXPRESSION = re.compile(
     rb"[&*@!]?[A-Za-z_][\w.:>?-]*"
@@ -47,16 +48,30 @@ _CAMEL_NAME = re.compile(
 )
 _TYPE_ENDING = re.compile(
     rb"(?:Token|Secret|Key|Password|Types?|Bearer|Str|String|Bytes|Array|Buffer|Credentials?|Provider|"
-    rb"Hash|Field|Input|Like|Ref|Data|Info|Config|Options|Source|Response|Form|Pair|Spec|Value)(?:V\d)?\Z"
+    rb"Hash|Field|Input|Like|Ref|Data|Info|Config|Options|Source|Response|Form|Pair|Spec|Value|"
+    rb"Mgr|Manager|Store|Handler|Widget|Factory|Hasher|Validator|Context|Request|Error)(?:V\d)?\Z"
 )
 _AFTER_A_TYPE = re.compile(rb"\??(?: ?[|=] |\) ?(?:->|=>|[:{])|;(?![^\r\n]))")
 _GENERIC_TYPE = re.compile(rb"[A-Z][A-Za-z]{2,24}+<[A-Za-z&\[][\w&\[\]<, .|:;]{0,48}>+(?![^\s,;)])")
-_MINIFIED = re.compile(rb"(?:![01]|null|true|false|void 0)(?:[})]|,[\w\"]+:|\Z)|0x[\dA-Fa-f]{1,8}\Z|before\{")
+_QUOTED_TYPE = re.compile(
+    rb"(?:[a-z_]++\.)*+(?:Optional|Union|Callable|Annotated|[Ll]ist|[Dd]ict|[Tt]uple|[Tt]ype|Sequence|Mapping)\[.*\]|"
+    rb"[A-Za-z][\w.\[\]]*+(?: \| [A-Za-z][\w.\[\]]*+)++"
+)
+_OTHER_SYNTAX = re.compile(
+    rb"(?:![01]|null|true|false|void 0)(?:[})]|,[\w\"]+:|\Z)|0x[\dA-Fa-f]{1,8}\Z|"  # minified code
+    rb":?(?:before|after|hover|focus(?:-[a-z]+)?|active|disabled|checked|(?:in)?valid|required|read-only|"  # CSS
+    rb"placeholder(?:-shown)?|(?:first|last)-child|-(?:webkit|moz|ms)-[a-z-]+)(?:[{,:.+>~]|\Z)|"
+    rb"!(?:vault|secret|env|ENV|include|Ref|Sub|GetAtt|ImportValue|!binary)\Z|"  # a YAML tag
+    rb"[a-z_]++(?:\.\w++)+(?<=Key)\Z"  # a module's class
+)
+_BETWEEN_STRINGS = re.compile(rb"[,;)\]]++(?: |\Z)|\+[\w.]++\+\Z")
+"""What seems to be quoted when the name ends one string and another follows."""
 _REST_OF_LINE = re.compile(rb"[^\r\n]{1,200}+(?![^\r\n])")
 _IN_A_CALL = re.compile(rb"\([^()\n]*\Z|\n[ \t]+\w*\Z")
+_LATER_ARGUMENT = re.compile(rb"\), \w+\Z")
 _LONG_VALUE = re.compile(rb"""[bruf]?["'`]?[\w.~+/=:-]{8}""")
 _ANNOTATION = re.compile(
-    rb"""&?[A-Za-z][A-Za-z.]{1,24}(?:\[[\w\[\]., |]{1,48}\])?\??(?: ?\| ?[A-Za-z]{1,16})?"""
+    rb"""(["']?)&?[A-Za-z][A-Za-z.]{1,24}(?:\[[\w\[\]., |]{1,48}\])?\??(?: ?\| ?[A-Za-z]{1,16})?\1"""
     rb"""(?: = |(?<=str)=)(?=[bru]?["'])"""
 )
 _BLOCK = re.compile(rb"[|>][+-]?\r?\n( ++)(\S++(?:\r?\n\1\S++(?![^\r\n]))*+)(?![^\r\n])")
@@ -90,11 +105,16 @@ def _assigned(candidate: Candidate) -> Iterator[Span]:
         start, end = quoted.span(quoted.lastindex or 0)
         value = data[start:end]
         is_label = name.lower() in value.lower() and (b" " in value or len(value) == len(name))
-        is_label = is_label or is_a_label(full_name, value)
-        if value.strip() and value[:1] != b" " and not is_label and is_real(value, wary):
+        is_label = is_label or is_a_label(full_name, value) or is_too_slight(name, value)
+        is_code = _BETWEEN_STRINGS.match(value) or (
+            separator == b": " and _is_a_quoted_type(Candidate(data, start, end))
+        )
+        if value.strip() and value[:1] != b" " and not is_label and not is_code and is_real(value, wary):
             yield start, end
     elif bare := _BARE.match(data, candidate.end, candidate.end + ENOUGH_TO_JUDGE):
         start, value = bare.start(1), _without_closers(bare[1])
+        if not is_real(bare[1], False) or is_too_slight(name, value) or _repeats_its_name(candidate, separator, value):
+            return
         line = _REST_OF_LINE.match(data, start)
         if line and _SETTING.search(candidate.before(64) + name) and is_a_label(full_name, line[0].rstrip(b".")):
             return
@@ -104,6 +124,11 @@ def _assigned(candidate: Candidate) -> Iterator[Span]:
             else:
                 whole = (_BARE.match(data, candidate.end) or bare)[1]
                 yield start, _end_of_phrase(candidate, start + len(whole)) or start + len(_without_closers(whole))
+
+
+def _repeats_its_name(key: Candidate, separator: bytes, value: bytes) -> bool:
+    """A keyword argument that passes on a variable, as in `auth_token=auth_token`."""
+    return b"_" in value and (key.before(64) + key.text).endswith(value + separator)
 
 
 def _end_of_phrase(key: Candidate, position: int) -> int | None:
@@ -139,11 +164,19 @@ def _is_a_type(bare: Candidate, separator: bytes) -> bool:
     return bool(in_code or _TYPE_ENDING.search(value))
 
 
+def _is_a_quoted_type(quoted: Candidate) -> bool:
+    """An annotation that refers ahead. A plain class name needs code after it, since YAML quotes passwords too."""
+    if _QUOTED_TYPE.fullmatch(quoted.text[:ENOUGH_TO_JUDGE]):
+        return True
+    is_a_class = _CAMEL_NAME.fullmatch(quoted.text) and _TYPE_ENDING.search(quoted.text)
+    return bool(is_a_class and _AFTER_A_TYPE.match(quoted.data, quoted.end + 1))
+
+
 def _is_literal(bare: Candidate, separator: bytes) -> bool:
     value, following = bare.text, bare.after(1)
     if _is_json_key(separator):  # Only a number can be bare there.
         return value[:4].isdigit() and len(value) >= 4
-    if _MINIFIED.match(value) or _is_a_type(bare, separator):
+    if _OTHER_SYNTAX.match(value) or _is_a_type(bare, separator):
         return False
     if _UNCLOSED.match(bare.data, bare.start, bare.end + ENOUGH_TO_JUDGE):  # A call would close its bracket.
         return True
@@ -159,11 +192,14 @@ def _is_literal(bare: Candidate, separator: bytes) -> bool:
         before, goes_on = bare.before(120)[:-1], _OPERATOR.match(bare.data, bare.end)
         if goes_on and before.endswith(value):
             return False
+        if following == b")" and _LATER_ARGUMENT.search(before):
+            return False
         return not (goes_on or following in (b",", b")")) or not _IN_A_CALL.search(before)
     return (separator.strip() == b":" and following in b"\r\n") or (b"_" not in value and bool(RANDOM.fullmatch(value)))
 
 
 _AWS_NAME = re.compile(rb"(?i)key|pwd|pass|token|secret")
+_CLASS_NAME = re.compile(rb"(?:[A-Z][a-z]{2,}+|V\d)++")
 
 DETECTORS = (
     Detector(
@@ -180,6 +216,7 @@ DETECTORS = (
             "db:\n  password: «a1{alnum:8} bcd2{alnum:8}» # rotated\n  user: ada",
             "password: «hunter2» is what I set\npassword: «hunter2» user: ada99",
             "password: |\n  «{alnum:12}»\nuser: ada\napi_key: >-\n  «{hex:16}\n  {hex:16}»\n",
+            'password: "SecretStr" = "«a1{alnum:8}»", db_password: "«MyTopSecret»", pwd="«123»"',
             "login password=«super_secret», user=ada",
             "password: «swordfish»\napi_key = '«{hex:32}»'",
             "My password is «hunter2». 密码：«abc12345»，谢谢",
@@ -197,6 +234,14 @@ DETECTORS = (
             'password: str = ""\ntoken: str = "word"\npassword = decrypt(blob,\n    key)',
             "password: >\n  The password of the user.\n",
             "Password: must be 8 characters or more. The password is incorrect.",
+            "input[type=password]:focus{ outline: 0 } .password:hover, #secret::before {",
+            'def f(password: "SecretStr | None" = None, api_key: "Optional[Key]", secret: "SigningKey" = None):',
+            'secret = "2"\nBY_REFRESH_TOKEN = "85"\nSQL_ACCESS_TOKEN = 1256\n{token:"variable-2"}',
+            'ENV_API_KEY = "SHOP_API_KEY"\nSESSION_TOKEN = "_reset_token"\n{password:"PasswordWidget"}',
+            'api_key="hf_..." API_KEY=sk-... secret=REDACTED publicKeyToken="1{hex:15}"',
+            "Pass `api_key=`, `auth_token=auth_token` or Admin(auth=Basic(), secret_key=SECRET)",
+            'secret="my_secret" secret_key="change-me" api_key="shop-api-key" password="passwd"',
+            "password: !vault |\npasswd: HTTPPasswordMgr\nP384PrivateKey = backend.hpke.P384PrivateKey",
             "password=[SECRET]\nsecret: Annotated[\nuser_pass = '%s:%s' % pair",
         ),
     ),
@@ -204,9 +249,11 @@ DETECTORS = (
         "aws-secret-key",
         SECRET,
         r"""(?i:aws)[\w .-]*(?:["'\]]*\s*[:=,(]+>?\s*["']?| ["'])(?P<value>[A-Za-z0-9+/]{40,}=*)""",
-        whole_if(lambda candidate: _AWS_NAME.search(candidate.before(64))),
+        whole_if(
+            lambda candidate: _AWS_NAME.search(candidate.before(64)) and not _CLASS_NAME.fullmatch(candidate.text)
+        ),
         gates=("(?i:aws)",),
         finds=('aws_key_prod = "«{b64:40}»"', "export AWS_SECRET_ACCESS_KEY=«{b64:40}»", "{'awsPwd': '«{b64:40}»'}"),
-        spares=("aws-cli commit: {hex:40}",),
+        spares=("aws-cli commit: {hex:40}", "from .keys import RequestAws, V1OrganizationExternalKeysPostRequestGcp"),
     ),
 )

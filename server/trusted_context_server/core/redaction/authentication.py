@@ -13,7 +13,11 @@ from trusted_context_server.core.redaction.secret_values import (
     is_real,
 )
 
-_NAME_NOT_TOKEN = re.compile(rb"[a-z]+(?:[_.:-][a-z]+)+|[A-Z]+(?:_[A-Z]+)+|[xX.]+|(?i:token|jwt)")
+_NAME_NOT_TOKEN = re.compile(rb"[a-z]+(?:[_.:-][a-z]+)+|[A-Z]+(?:_[A-Z]+)+|[xX.]+|(?i:token|jwt)|https?://.*")
+_FORM_OF_A_URL = re.compile(
+    rb"(?i)://\[*(?:\w+;)?(?:(?:my|db)?user(?:name)?|login)?\]?\[?:\[?(?:my|db)?(?:pass(?:word|wd|phrase)?|pwd|token)\]*\Z"
+)
+"""A manual's `user:password@`. Beside a real user's name, even such a word may be the password."""
 _OPAQUE = re.compile(rb"(?=[a-z]{0,11}[A-Z\d])[A-Za-z\d]{12}")
 
 
@@ -25,8 +29,8 @@ def _bearer(candidate: Candidate) -> Iterator[Span]:
         yield candidate.start, candidate.start + len(token)
 
 
-def _is_given(candidate: Candidate) -> bool:
-    return not STAND_IN.fullmatch(candidate.text)
+def _is_given(password: Candidate) -> bool:
+    return not STAND_IN.fullmatch(password.text) and not _FORM_OF_A_URL.search(password.before(32) + password.text[:32])
 
 
 def _is_token(candidate: Candidate) -> bool:
@@ -60,6 +64,7 @@ DETECTORS = (
         ),
         spares=(
             "The bearer of this letter. Bearer tokens expire.",
+            "- Bearer https://example.com/html/rfc6750",
             "Authorization: Bearer YOUR_ACCESS_TOKEN_GOES_HERE",
         ),
     ),
@@ -77,16 +82,26 @@ DETECTORS = (
         r"""://[^\s/:"?#]*:(?P<value>[^\s/"?#]+)@""",
         whole_if(_is_given),
         gates=(r"://[^\s/]*@",),
-        finds=("postgres://ada:«p%40ss%2Fw0rd»@db.example.com:5432/app", "redis://:«a@b{alnum:8}»@cache"),
-        spares=("https://example.com:8443/a@b postgres://ada:${PASSWORD}@db",),
+        finds=(
+            "postgres://ada:«p%40ss%2Fw0rd»@db.example.com:5432/app",
+            "redis://:«a@b{alnum:8}»@cache",
+            "amqp://admin:«password»@mq",
+        ),
+        spares=(
+            "https://example.com:8443/a@b postgres://ada:${PASSWORD}@db",
+            "mysql://user:password@host/db redis://[[username]:[password]]@localhost redis://[:password]@host",
+        ),
     ),
     Detector(
         "url-token",
         SECRET,
-        r"https?://(?P<value>[\w-]{20,})(?::|:x-oauth-basic)?@",
+        r"https?://(?P<value>[\w.-]{20,})(?::|:x-oauth-basic)?@",
         whole_if(lambda candidate: is_opaque(candidate.text)),
         gates=(r"://[^\s/]*@",),
-        finds=("git clone https://«{hex:40}»@gitea/shop.git",),
+        finds=(
+            "git clone https://«{hex:40}»@gitea/shop.git",
+            "https://«ghp_{alnum:36}»@git.example.com/shop.git https://«{hex:32}»@o1.example.io/7",
+        ),
         spares=("https://continuous-integration@localhost/shop.git",),
     ),
     Detector(

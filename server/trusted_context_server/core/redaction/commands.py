@@ -12,6 +12,8 @@ _GAP = r"""(?:(?:[ \t]|\\\r?\n)++|["'], ?(?=["']))"""
 """Between two words, in a shell or in a list of arguments."""
 _FLAG = r"""(?<![^\s"'])"""
 _WORD = rf"""["']?+[^\s"']++(?:["'](?!,))?{_GAP}"""
+_OPTIONS = r"(?: -\S+(?: [^\s-]\S*)?){0,4}"
+"""Between a program and its subcommand."""
 
 
 def _flag(names: str) -> str:
@@ -36,7 +38,7 @@ _PROGRAMS = (
     ),
     _Program("sshpass", rf"\A{_GAP}(?:-[ve] )?[\"']?{_flag('-p')}"),
     _Program("(?:redis|valkey|keydb)-(?:cli|benchmark)", _flag("-a|--pass|AUTH|auth")),
-    _Program("(?:docker|podman|buildah|skopeo|nerdctl|registry|oras|az|acr|oc|cf) login", _flag("-p")),
+    _Program(f"(?:docker|podman|buildah|skopeo|nerdctl|registry|oras|az|acr|oc|cf){_OPTIONS} login", _flag("-p")),
     _Program("vault login", r"\A (?![\w-]*=|-)(?=[\w.-]{20})"),
     _Program("mongo(?:sh|dump|restore|export|import|stat|top)?|cqlsh|cypher-shell|twine|rabbitmqadmin", _flag("-p")),
     _Program("ldap(?:search|add|modify|delete|whoami|compare)", _flag("-w")),
@@ -117,12 +119,13 @@ DETECTORS = (
         rf"""\b(?:{_NAMES})(?:\.exe)?(?:[ \t]|["'],)(?:\\\r?\n|[^\n])*""",
         _passwords,
         # The flags and not the programs, whose many names would slow the pass that every text takes.
-        gates=(r"""[\s\v"']-[\w-]|AUTH|auth[\s"'=\\]|/p:|/pass:|(?i:/user:)|_user|_password|lt login""",),
+        gates=(r"""[\s\v"']-(?:-?[A-Za-z]|\w+b)|AUTH|auth[\s"'=\\]|/p:|/pass:|(?i:/user:)|_user|_password|lt login""",),
         finds=(
             "mysqldump -h mysql -u backup -p«{alnum:14}» shop > shop.sql; mkdir -pv out",
             "sshpass -p '«{alnum:6} {alnum:6}»' ssh -p 22 db mysql -uroot -p«swordfish»",
             'run(["redis-cli", "-h", "cache", "-a", "«{alnum:20}»", "ping"])',
             "docker login -u ci \\\n  -p «{alnum:20}» registry.example.com && docker run -p 80:80 app",
+            "docker --config /tmp/ci -D login -u ci -p «{alnum:20}»\npodman --log-level=debug login -p «{alnum:20}»",
             "ldapsearch -x -D cn=admin -w «{alnum:12}» -b dc=example\nsqlcmd -U sa -P «{alnum:12}!»",
             "openssl rsa -in a.pem -passin pass:«{alnum:12}»\nsmbclient //nas/a -U 'ada%«{alnum:12}»'",
             "htpasswd -bc users ada «{alnum:12}»\nhtpasswd -nb ada «{alnum:12}»",

@@ -14,6 +14,7 @@ _SQL_LEAD = re.compile(rb"(?i)(?:identified .*|(?:with|login|encrypted) password
 _JOINED = re.compile(rb"""["']? ?[+.|,;)]+ |\s""")
 _PORT = re.compile(rb"@(?://)?[\w.-]+:\d")
 _VERSION = re.compile(rb"@(?:sha\d+:|v?\d+(?:\.\d+){0,2}[/-])")
+_GO_DATABASE = re.compile(rb"@(?:/|\w+\(|\([\w.:\[\]-]*+\)/)")
 _FORMAT_FIELD = re.compile(rb"[A-Za-z_.]+\d?|\d|\{.*|.*[(\[].*")
 
 
@@ -55,10 +56,13 @@ DETECTORS = (
         "go-dsn",
         SECRET,
         rf"""[\w.-]:(?P<value>[^\s"'`/][^\s"'`]*){_GO_ADDRESS}""",
-        whole_if(_is_given),
+        whole_if(lambda password: _is_given(password) and _GO_DATABASE.match(password.after(300))),
         gates=(_GO_ADDRESS,),
         finds=('sql.Open("mysql", "shop:«{alnum:7}@{alnum:7}»@tcp(db:3306)/orders")', "DSN=ada:«swordfish»@/shop"),
-        spares=('Sprintf("%s:%s@tcp(%s)/%s") user:password@tcp(db)/shop user:${PASS}@unix(/tmp/db)/shop',),
+        spares=(
+            'Sprintf("%s:%s@tcp(%s)/%s") user:password@tcp(db)/shop user:${PASS}@unix(/tmp/db)/shop',
+            "{await:n},f=/^@(context|id)/",
+        ),
     ),
     Detector(
         "login-at-host",

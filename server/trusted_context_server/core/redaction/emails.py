@@ -7,6 +7,7 @@ import regex
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import Candidate, Detector
+from trusted_context_server.core.redaction.literals import is_opaque
 
 # Text in these scripts may touch an address on either side, with no space.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -45,6 +46,7 @@ _SSH_NAME = re.compile(
 _LABELLED_RECEIVER = re.compile(r"(?:this|super)@[A-Z]\w*\..*")
 _REMOTE_COMMAND = re.compile(r"(?:^|[\n$`;&|] ?)(?:ssh|sftp|mosh|ssh-copy-id)(?: -\w++(?: (?!-)[\w~/.=:-]++)?)*+ \Z")
 _URL_USER = re.compile(rb'://[^\s/@:]*:(?!\d+[/#])[^\s"?=,]*\Z')
+_URL_TOKEN = re.compile(r"https?://([\w.-]{20,})\Z", re.ASCII)
 _LONGEST_PART = 320
 _COMMON_TLD = "com|org|net|edu|gov|mil|int|info|biz|dev|app"
 # `&` and `=` may be part of an address, but more often join it to a query or a key. These are read backwards.
@@ -90,12 +92,15 @@ def _address(candidate: Candidate) -> Iterator[Span]:
     remote = local[0] in ("git", "hg") and (after.startswith((":", "/"), domain.end()) or domain[0].startswith("git"))
     if remote or _URL_USER.search(data, max(0, at - _LONGEST_PART), at):
         return
-    before = before[: local.start()]
+    if "://" in before and (token := _URL_TOKEN.search(before)) and is_opaque(token[1].encode()):
+        return  # It is removed as a secret, and its host stays.
+    name = local[0].rpartition("...")[2] or local[0]
+    before = before.removesuffix(name)
     if after.startswith((":/", ":~/"), domain.end()) or _REMOTE_COMMAND.search(before[-80:]):
         return  # An account on a machine.
-    if not _is_code(before[-16:], local[0], domain[0]):
-        head = _joined_head(before[-64:], local[0])
-        start = at - len((head + local[0]).encode())
+    if not _is_code(before[-16:], name, domain[0]):
+        head = _joined_head(before[-64:], name)
+        start = at - len((head + name).encode())
         if data[start - 1 : start] == b"@":  # That was the domain of the address before.
             start += len(head.encode())
         yield start, at + 1 + len(domain[0].encode())
@@ -117,6 +122,7 @@ DETECTORS = (
             "«john&mary@example.com», «ada\\_l@example.com», «a@example.com»&«b@example.com»",
             "«bounce+ada=example.com@mail.example.org» «SRS0=a1b=XY=example.com=ada@example.org»",
             "?who=«ada@example.com»&list=1&«bob@example.com» user=«ada.byron@example.com»",
+            "Or write to...«ada@example.com» or «ada..b@example.jp»",
             "email = «ada@example.agency»",
             "«ada&#64;example.com» «ａｄａ＠ｅｘａｍｐｌｅ．ｃｏｍ»",
         ),

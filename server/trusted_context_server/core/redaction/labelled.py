@@ -18,13 +18,29 @@ _ROLES = (
     "travell?er|student|beneficiary|payee|spouse"
 )
 # In these, a space stands for any joint or none: first_name, firstName, first-name, First name.
-_NAME = f"(?:first|last|middle|given|family|sur|fore|maiden|full|legal|preferred|{_ROLES}) names?|[fl]name|name on card"
-_STREET = "(?:street|address|addr)(?: (?:line|name))?(?: 1)?|line 1"
-_REST_OF_ADDRESS = (
-    "(?:street|address|addr|line)(?: line)? [23]|apartment|house number|city|town|zip(?: code)?|post(?:al)? code"
+# English comes first, and then German, French, Spanish, Portuguese and Italian.
+_PART_OF_A_NAME = "(?:vor|nach|familien|geburts)name|pr(?:é|e)noms?|nom de famille|apell?idos?|sobrenome|cognome"
+_NAME = (
+    f"(?:first|last|middle|given|family|sur|fore|maiden|full|legal|preferred|{_ROLES}) names?|[fl]name|name on card|"
+    f"{_PART_OF_A_NAME}|nom(?:e|bre)? completo?|primeiro nome"
 )
-_BIRTH = r"dob|d\.o\.b\.?|date of birth|birth (?:date|day)|born(?: on)?"
-_PERSONAL = rf"e mail(?: address)?|ssn|passport(?: number)?|age|(?:first|last) name|{_BIRTH}"
+_STREET = (
+    "(?:street|address|addr)(?: (?:line|name))?(?: 1)?|line 1|(?:liefer|rechnungs)?(?:adresse|anschrift)|"
+    "stra(?:ß|ss)e|rue|direcci(?:ó|o)n|domicilio|calle|endere(?:ç|c)o|morada|logradouro|rua|indirizzo"
+)
+_REST_OF_ADDRESS = (
+    "(?:street|address|addr|line)(?: line)? [23]|apartment|house number|city|town|zip(?: code)?|post(?:al)? code|"
+    "hausnummer|plz|postleitzahl|(?:wohn)?ort|stadt|ville|code postal|ciudad|c(?:ó|o)digo postal|cidade|cep|"
+    "citt(?:à|a)|cap"
+)
+_BIRTH = (
+    r"dob|d\.o\.b\.?|date of birth|birth (?:date|day)|born(?: on)?|geburts(?:datum|tag)|"
+    "(?:date|fecha|data)(?: d[ei])? (?:naissance|nacimiento|nascimento|nascita)"
+)
+_PERSONAL = (
+    f"e mail(?: address)?|ssn|passport(?: number)?|age|(?:first|last) name|{_BIRTH}|{_PART_OF_A_NAME}|"
+    "courriel|correo|edad|idade|dni|cpf|codice fiscale"
+)
 
 _VALUE = re.compile(
     rb"""(?x)(?: (?:["']|\*\*)?[ \t]*(?P<sign>=>|[:=])(?:\*\*)?[ \t]* | ["'][ ]value= )
@@ -39,11 +55,12 @@ _WORD = r"\p{L}[\p{L}\p{M}'\u2019.-]*+"
 _NAME_SHAPE = regex.compile(rf"{_WORD}(?:,?[ +]{_WORD}){{0,5}}")
 _CODE = re.compile(r"[a-z]\.[A-Za-z]{2}|[a-z](?:Field|Type|Str|String|Input|Schema|Error|Value)$|^[a-z]+[A-Z]")
 _ADDRESS_SHAPE = regex.compile(r"[\p{L}\p{N}#][\p{L}\p{M}\p{N}\s,.'\u2019#/°º+-]*+")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DAY, _YEAR = r"[0-3]?\d(?:st|nd|rd|th|\.)?", r"(?:19|20)\d\d"
+_MONTH = r"[^\x00-@\[-`{-\x7f]{3,10}\.?"
+"""A word of any language, which between a day and a year can only be a month."""
+_DAY, _YEAR = r"[0-3]?\d(?:st|nd|rd|th|er|\.)?", r"(?:19|20)\d\d"
 _DATE = re.compile(
     rf"(?i)(?:{_YEAR}(?:[-/.]\d\d?[-/.]\d\d?|[01]\d[0-3]\d|年\d\d?月\d\d?日)|\d\d?[-/.]\d\d?[-/.](?:{_YEAR}|\d\d)"
-    rf"|{_MONTH} {_DAY},? {_YEAR}|{_DAY}[ -](?:of )?{_MONTH},?[ -]{_YEAR})(?!\d)".encode()
+    rf"|{_MONTH} {_DAY},? {_YEAR}|{_DAY}[ -](?:of |de )?{_MONTH},?[ -](?:de )?{_YEAR})(?!\d)".encode()
 )
 # Model-written: what schemas, code and translations put where a value would stand.
 _NO_VALUE = frozenset(
@@ -68,7 +85,7 @@ _ORGANIZATION = re.compile(
 
 
 def _keys(words: str) -> str:
-    return "(?i:" + words.replace(" ", "[ _.-]?") + ")"
+    return "(?i:" + PLAIN.pattern(words).replace(" ", "[ _.-]?") + ")"
 
 
 def _whole_key(words: str, after: str = "") -> re.Pattern[bytes]:
@@ -96,11 +113,17 @@ def _is_name(text: str, literal: bool) -> bool:
 
 
 def _is_full_name(text: str, literal: bool) -> bool:
-    return " " in text and not text.islower() and _is_name(text, literal) and not _ORGANIZATION.search(text)
+    return " " in text and _is_proper_name(text, literal)
+
+
+def _is_proper_name(text: str, literal: bool) -> bool:
+    return not text.islower() and _is_name(text, literal) and not _ORGANIZATION.search(text)
 
 
 def _is_street(text: str, literal: bool) -> bool:
     words = text.replace("+", " ").split()
+    if len(words) > 2 and words[0].lower() in ("calle", "rue"):  # Alone it is a label, but a street begins with it too.
+        del words[0]
     if not _ADDRESS_SHAPE.fullmatch(text) or _is_stand_in(words[0]) or re.search(r"0x|\d\.\d|[a-z]\.[a-z]{2}", text):
         return False
     if not any(map(str.isdigit, text)):
@@ -174,12 +197,14 @@ class _Field:
                     yield span
 
     def heads(self, cell: bytes, line: bytes) -> bool:
-        found = self.key.fullmatch(cell) if self.keys == "name" else self.key.search(cell)
+        found = self.key.fullmatch(cell) if self.in_table is _PERSONAL_HEADING else self.key.search(cell)
         return bool(found and (not self.in_table or self.in_table.search(line)))
 
 
 _GIVEN_NAME = _Field(_NAME, _is_name)
 _BARE_NAME = _Field("name", _is_full_name, _in_a_persons_record, _PERSONAL_HEADING)
+_ROMANCE_NAME = _Field("nom(?:e|bre)?", _is_proper_name, _in_a_persons_record, _PERSONAL_HEADING)
+"""Unlike `name`, it often holds one word, beside a key for the rest."""
 _STREET_LINE = _Field(_STREET, _is_street)
 _OTHER_LINE = _Field(_REST_OF_ADDRESS, _is_rest_of_address, _beside_a_street, _STREET_KEY)
 _BIRTH_DATE = _Field(_BIRTH, None)
@@ -277,6 +302,7 @@ DETECTORS = (
             r'{"body": "{\"given_name\": \"«Mia»\"}"}',
             "{'surname': '«Okafor»'} User(first_name='«mia»')",
             "First name: «Mia»\n**Last name:** «van der Berg»\ncustomerName: «Li, Mia»",
+            '{"Vorname": "«Jörg»", "nachname": "«Weiß»", "nome_completo": "«Rui Sá»"}',
             "first_name=«Mia» last_name=«Li» /find?fname=«noor»&page=2",
             '<FirstName>«Mia»</FirstName><guest lastName="«Li»"/><input name="surname" value="«Okafor»">',
         ),
@@ -298,6 +324,17 @@ DETECTORS = (
         ),
     ),
     _keyed(
+        "romance-name-in-record",
+        "PERSON",
+        _ROMANCE_NAME,
+        (
+            '{"nombre": "«Ana»", "apellidos": "«Ruiz Gil»"}',
+            "Nom : «Dupré»\nPrénom : «Hélène»",
+            "nome;cognome\n«Gino»;«Bassi»",
+        ),
+        ('{"nombre": "Silla Roja", "precio": 3}', '{"nom": "Nom", "prenom": "First name"}'),
+    ),
+    _keyed(
         "street",
         "ADDRESS",
         _STREET_LINE,
@@ -311,17 +348,33 @@ DETECTORS = (
         "rest-of-address",
         "ADDRESS",
         _OTHER_LINE,
-        ('{"address1": "«9 Elm Road»", "address2": "«Suite 5»", "city": "«Austin»", "state": "TX", "zip": "«78701»"}',),
+        (
+            '{"address1": "«9 Elm Road»", "address2": "«Suite 5»", "city": "«Austin»", "state": "TX", '
+            '"zip": "«78701»"}',
+            "Straße: «Am Markt 5»\nPLZ: «10115»\nOrt: «Berlin»",
+            '{"dirección": "«Calle Mayor 3»", "ciudad": "«Soria»"}',
+            "Adresse : «12 rue de la Paix»\nVille : «Lyon»",
+        ),
         ('{"city": "Austin", "zip": "78701", "weather": "dry"}',),
     ),
     _keyed(
         "birth-date",
         "BIRTH_DATE",
         _BIRTH_DATE,
-        ('{"dob": "«1977-06-11»", "birthDate": "«11/06/1977»"}', "Date of birth: «June 11, 1977»"),
+        (
+            '{"dob": "«1977-06-11»", "birthDate": "«11/06/1977»"}',
+            "Date of birth: «June 11, 1977»",
+            "Geburtsdatum: «11. März 1977»\nfecha_nacimiento: «11 de junio de 1977»",
+            "dataDiNascita: «11/06/1977»",
+        ),
         ('{"dob": "YYYY-MM-DD", "created": "1977-06-11"}', "dob: date"),
     ),
-    *_tables("name", "PERSON", (_GIVEN_NAME, _BARE_NAME), "id,first_name,Last Name\n1,«Mia»,«Li»\n2,«Noor»,«Okafor»"),
+    *_tables(
+        "name",
+        "PERSON",
+        (_GIVEN_NAME, _BARE_NAME, _ROMANCE_NAME),
+        "id,first_name,Last Name\n1,«Mia»,«Li»\n2,«Noor»,«Okafor»",
+    ),
     *_tables("address", "ADDRESS", (_STREET_LINE, _OTHER_LINE), 'id,address,zip\n1,"«9 Elm Road, Austin»",«78701»'),
     *_tables("birth-date", "BIRTH_DATE", (_BIRTH_DATE,), "| id | DOB |\n|---|---|\n| 1 | «1977-06-11» |"),
 )

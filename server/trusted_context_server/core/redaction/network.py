@@ -6,7 +6,7 @@ from ipaddress import IPv4Network, IPv6Address, IPv6Network
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import Candidate, Confirm, Detector, whole_if
-from trusted_context_server.core.redaction.surroundings import WORD_END, WORD_START
+from trusted_context_server.core.redaction.surroundings import WORD_END, WORD_START, is_a_quantity, label_of
 from trusted_context_server.core.scanning.fold import PLAIN
 from trusted_context_server.core.scanning.scanner import compile_pattern
 
@@ -44,13 +44,25 @@ _REVISION_AFTER = re.compile(rb"(?:[12]?\d)(?:\.\d+){3}[+~-](?!\d+\.\d+\.\d+\.\d
 _VERSION_BEFORE = compile_pattern(
     rf"(?i:(?:versi[oó]n|versão|versione|wersj|верси|版本|バージョン|버전|{WORD_START}(?:v|"
     rf"ver|build|release[ds]?|firmware|kernel|"
-    rf"driver|patch|rev|revision|sections?|clause|chapter|oid|upgraded?|upgrading|bump(?:ed)?)(?:$|[^a-z0-9])|§)"
+    rf"driver|patch|rev|revision|sections?|clause|chapter|paragraph|kapitel|abschnitt|ziffer|chapitre|apartado|wydanie|"
+    rf"oid|upgraded?|upgrading|bump(?:ed)?)(?:$|[^a-z0-9])|§)"
     r"(?:[^\d\n,;]{0,24}|[^\d\n,;]{0,24}[\d.]+ (?:to|->|and|or) ))$|(?:^|\s)[A-Za-z][\w-]+/$"
     r"|\b[vV]\d+\.[\d.]+ (?:to|->|and|or) $|[(;\[\"'][A-Z][\w-]+/$|\brv:$|(?i:object.?identifier)\W{1,3}$"
 )
 _VERSION_AFTER = re.compile(rb"(?i)\)?,? (?:or|and) (?:later|newer|higher|above|earlier|older)\b|\.(?:in-addr|nupkg)")
-_MAY_BE_A_VERSION = re.compile(rb"(?:[1-3]?\d\.1?\d|(?:1[0-4]|[4-9])\d\.0|\d{2,3}\.\d\.0)\.")
+_THOUSANDS = re.compile(rb"\d+(?:\.\d{3}){3}")
+_ANCHOR_BEFORE = re.compile(rb"#(?:h|s|sec|(?:rfc\.)?section|appendix)[.-]\Z")
+_MAY_BE_A_VERSION = re.compile(rb"(?:[1-3]?\d\.1?\d|(?:1[0-4]|[4-9])\d\.0|\d{2,3}\.\d\.0|\d\.\d\d\.0)\.")
 """Versions and section numbers begin low. Few addresses do, so for these a hint is enough."""
+_ALL_LOW = re.compile(rb"(?!(\d)\.\1\.\1\.|8\.8\.4\.4|1\.0\.0\.1\Z|1\.2\.3\.4\Z)[1-3]?\d\.1?\d\.[1-4]?\d\.[1-3]?\d")
+"""Fewer than one address in 2,000 is so low throughout, but for public resolvers and the stock example."""
+_IN_PROSE = re.compile(rb"(?:[A-Za-z\x80-\xff][.,:]? ?|\.\d+ )[(\[`_]{0,2}\Z")
+_PLACE_BEFORE = compile_pattern(
+    PLAIN.pattern(
+        rf"(?i)(?:{WORD_START}(?:from|to|at|on|via|is|was|use|try|reach|von|vom|desde|depuis|vanaf|från|od|z) |"
+        r"(?:^| )(?:с|от) |来自)[(\[`]?$"
+    )
+)
 _HINT_BEFORE = compile_pattern(
     r"(?m)(?:^\s*(?:#+|//|/?\*+|=+) *\[?|"  # a heading or a comment
     r"[A-Za-z](?:[-_/@]|\.|: ?\^| \(|#)|\w:[\w.-]+:|[<>~=] |"  # a package's name or a constraint
@@ -74,7 +86,7 @@ _VERSION_NEARBY = compile_pattern(
 _ADDRESS_NEARBY = compile_pattern(
     PLAIN.pattern(
         rf"(?i){WORD_START}(?:ips?{WORD_END}|ipv4|add?r|host|server|client|peer|remote|dns|nameserver|resolv|gateway|"
-        r"proxy|forward|firewall|rout|connect|log(?:ged)? ?[io]n|sign(?:ed)?.?in|block|ban|allow|deny|whitelist|"
+        r"proxy|forward|firewall|rout|connect|log(?:ged)? ?[io]n|sign(?:ed)?.?in|(?:un)?block|ban|allow|deny|whitelist|"
         r"traffic|attack|origin|ssh|scp|root@|ping|curl|port\b|tcp|udp|inet|src|dst|get |post |https?://\S*\z)|"
         r"(?-i:[a-z]I[Pp])|адрес|地址|アドレス|주소"
     )
@@ -103,7 +115,9 @@ def _reads_as_address(candidate: Candidate, type_: str) -> bool:
     before = candidate.before(64)
     if _JOINED_BEFORE.search(before, max(0, len(before) - 3)) or _JOINED_AFTER.match(candidate.data, candidate.end):
         return False
-    if _VERSION_AFTER.match(candidate.data, candidate.end):
+    if _VERSION_AFTER.match(candidate.data, candidate.end) or _ANCHOR_BEFORE.search(before):
+        return False
+    if _THOUSANDS.fullmatch(candidate.text) and is_a_quantity(candidate):
         return False
     if _REVISION_AFTER.match(candidate.data, candidate.start) or _VERSION_BEFORE.search(before):
         return bool(_ADDRESS_BEFORE.search(before))
@@ -114,8 +128,10 @@ def _reads_as_address(candidate: Candidate, type_: str) -> bool:
 def _hints_at_a_version(candidate: Candidate, before: bytes) -> bool:
     """Something around it suggests a version, a section or an OID, and nothing suggests a network."""
     after = candidate.after(40)
-    if _PORT_OR_PREFIX.match(after) or _ADDRESS_NEARBY.search(before) or _ADDRESS_NEARBY.search(after):
+    if _PORT_OR_PREFIX.match(after) or any(map(_ADDRESS_NEARBY.search, (before, after, label_of(candidate)))):
         return False
+    if _ALL_LOW.fullmatch(candidate.text) and _IN_PROSE.search(before[-8:]) and not _PLACE_BEFORE.search(before):
+        return True
     line = before.rpartition(b"\n")[2] + b" " + after.partition(b"\n")[0]
     starts_a_line = before.rstrip(b" [")[-1:] in b"\n"
     return bool(
@@ -163,12 +179,17 @@ DETECTORS = (
             "version 2 on «93.71.204.19», http://«93.71.204.19»/a ::ffff:«93.71.204.19»",
             "GET /api/v1 «93.71.204.19»",
             "«5.9.10.1»-«5.9.10.40», «93.71.204.19»-40, host «5.9.10.1»-primary",
+            "Seen from «5.6.7.8», then «8.8.8.8». Unblock «5.6.7.9»",
             "来自«93.71.204.19»的请求",
         ),
         spares=(
             "10.0.0.1 127.0.0.1 192.168.1.1 255.255.255.0 0.0.0.0 203.0.113.7",
             "Upgraded from 2.1.4.7 to 2.1.4.9; v1.2.3.4; pkg==4.5.5.64; see section 3.1.2.4",
             "Linux 5.15.90.1-microsoft-standard-WSL2\nii  libasound2  1.2.5.1-2  amd64\nv1.2.3.4 -> 1.2.3.5",
+            "Conforme o item 9.4.2.1 do edital. 详见第3.2.1.4节。 Viz bod 11.2.3.4",
+            "a comment line [3.3.2.4]",
+            "Population 1.210.193.122, or 3.100.200.150 €. Kapitel 41.2.3.1",
+            "https://example.com/forms.html#h-17.13.4.1",
             "nginx/1.18.0.1 1.3.6.1.4.1.311 1.250.000.000 app-1.2.3.4.tar.gz 300.1.2.3",
         ),
     ),

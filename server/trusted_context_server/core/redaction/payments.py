@@ -57,6 +57,8 @@ _PRINTED_IN_GROUPS = re.compile(
     rb"(?: number| no\.?| code)?(?: is)?[ :#]*(?:\d{2,4}[ -])*\Z"
 )
 _ROW_OF_NUMBERS = re.compile(rb"(?:\S+ +)?\d+(?: +\d+)+\r?")
+_ITEM_BEFORE = re.compile(rb"(?<![\d.])(\d{17,20}),\s+\Z")
+_ITEM_AFTER = re.compile(rb",\s+(\d{17,20})[,\]]")
 _EXPIRY_AND_CODE = re.compile(
     rb"(?i)[ ,;|\t]{1,3}(?:exp\w{0,7}[.:]? ?)?(?:0[1-9]|1[0-2]) ?[/|] ?(?:20)?\d\d[ ,;|\t]{1,3}(\d{3,4})"
     rb"(?![\w/-]|[.,: ]\d{1,2}\b)"
@@ -117,6 +119,12 @@ def _spans_columns(number: Candidate) -> bool:
     return is_headed and cells >= 5 and (row.split()[0].isdigit() or cells > 5)
 
 
+def _is_among_other_numbers(number: Candidate) -> bool:
+    """It is an item of a list in code, beside a 64-bit number that is no card."""
+    neighbours = (_ITEM_BEFORE.search(number.before(48)), _ITEM_AFTER.match(number.after(48)))
+    return any(item and not passes_luhn(item[1]) for item in neighbours)
+
+
 def _codes_beside(card: Candidate) -> list[Span]:
     """Security codes that only the card marks: one after its expiry date, or under a name that other things share."""
     start = max(0, card.start - _BESIDE)
@@ -136,7 +144,9 @@ def _is_card(number: Candidate, digits: bytes) -> bool:
             return not (_PRINTED_IN_GROUPS.search(number.before(48)) or _spans_columns(number))
         if is_something_else(number):
             return _pays(number)
-        return not _ID_LABEL.search(label_of(number)[-16:]) or _mentions_a_card(number)
+        return not (_ID_LABEL.search(label_of(number)[-16:]) or _is_among_other_numbers(number)) or _mentions_a_card(
+            number
+        )
     return bool(_ISSUER_IF_CUED.fullmatch(digits)) and stands_alone(number) and _CARD_CUE.marks(number)
 
 
@@ -161,6 +171,16 @@ def _iban(candidate: Candidate) -> Iterator[Span]:
         # The remainder turns away 96 of 97 near misses at a tenth of the cost of the full check.
         if int((compact[4:] + compact[:4]).translate(_AS_NUMBERS)) % 97 == 1 and iban.is_valid(compact, False):
             yield match.span()
+
+
+_POLISH_ACCOUNT_CUE = Cue(rf"rachun|{WORD_START}(?:kont[oa]|koncie|nrb|iban|account){WORD_END}|przelew")
+
+
+def _is_polish_account(number: Candidate) -> bool:
+    """At home a Polish IBAN is written without its PL. Unless it is printed in groups, it needs a cue."""
+    digits = number.text.translate(None, b" -").decode()
+    is_marked = len(number.text) > len(digits) or _POLISH_ACCOUNT_CUE.marks(number)
+    return is_marked and stands_alone(number) and iban.is_valid(f"PL{digits}", False)
 
 
 _COUNTRIES = "|".join(spelling.decode() for code in _IBAN_LENGTHS for spelling in (code, code.lower(), code.title()))
@@ -188,6 +208,7 @@ DETECTORS = (
             "41111111-1111-1111-a111-c0ffee12ab34 sha 4111111111111111abc",
             "Not a card: 4111 1111 1111 1112",
             "row 675964982648",
+            "expected = [4220315081820346526, 7177518203184491332]",
             "On the box: 4006381333023",
         ),
     ),
@@ -216,5 +237,14 @@ DETECTORS = (
             "振込先は«NL91-ABNA-0417-1643-00»です",
         ),
         spares=("DE89 3704 0044 0532 0130 01", "commit de89370400440532013000abcdef0123456789ab"),
+    ),
+    Detector(
+        "iban-polish",
+        "IBAN",
+        r"\b\d\d(?:[ -]?\d{4}){6}\b",
+        whole_if(_is_polish_account),
+        gates=(SIX_DIGITS, r"\d{4}(?:[ -]?\d{4}){4}"),
+        finds=("Wpłać na «61 1090 1014 0000 0712 1981 2874».", "Nr konta: «61109010140000071219812874»"),
+        spares=("Przesyłka 61109010140000071219812874", "Nr konta: 61109010140000071219812875"),
     ),
 )

@@ -12,12 +12,13 @@ KEY = r"secret|token|(?:api|access|account|secret|private|signing|encryption|mas
 QUOTED = re.compile(rb"""[bruf]?(?:"([^"\n]*+)"(?!\w)|'([^'\n]*+)'(?!\w)|`([^`\n]*+)`)""")
 STAND_IN = re.compile(
     rb"(?i)\$\{.*|\$\(.*|\$[a-z_]+|%\w+%|(?:%(?:\(\w+\))?s\W?)+|\{.*|<[\w .-]*>?|"
-    rb"\[[\w ]*\]|[*x.#?_-]{3,}|(?:\xe2\x80[\xa2\xa6])+|your[ _-][a-z _-]+"
+    rb"\[[\w ]*\]|[*x.#?_-]{3,}|(?:\xe2\x80[\xa2\xa6])+|your[ _-][a-z _-]+|"
+    rb"[a-z-]{2,7}[_-](?:[a-z]{2,5}[_-])?(?:\.\.\.|\xe2\x80\xa6)|redacted"
 )
 RANDOM = re.compile(
     rb"(?=[^\d]*\d)(?=[^A-Za-z]*[A-Za-z])[\w.~+/=:-]{8,}|(?=[^A-Z]*[A-Z][^a-z]*[a-z][^A-Z]*[A-Z])[\w+/=-]{20,}"
 )
-CURSOR = re.compile(rb"(?i)(?:page|next|cursor|continuation|sync|cancel|cancellation|idempotency)[_-]?token")
+CURSOR = re.compile(rb"(?i)(?:page|next|cursor|continuation|sync|cancel|cancellation|idempotency|publickey)[_-]?token")
 _CREDENTIAL_TOKEN = re.compile(rb"(?i)(?:access|auth|api|refresh|session|bearer|bot|secret)[ _-]?token")
 ENOUGH_TO_JUDGE = 128
 
@@ -40,11 +41,32 @@ _MESSAGE_NAME = re.compile(
     rb"(?:[_.-]?your)?[_.-]?password\Z"
 )
 _JOINTS = b" _.:-"
+# An environment variable, a private key of a mapping, or a class.
+_NAME_OF_A_SECRET = re.compile(
+    rb"(?:[A-Z]{2,}+_)+(?:KEY|TOKEN|SECRET|PASSWORD)|_(?:[a-z]++_)+(?:key|token|secret|password)|"
+    rb"(?:Password|Secret|Token)(?:Widget|Field|Input)"
+)
+_SAMPLE = re.compile(
+    rb"(?:(?:my|some|the|example|sample|dummy|fake)[_-])(?:(?:api|secret|access)[_-])?(?:secret|password|key|token)|"
+    rb"passwd|pwd|(?:change|replace)[_-](?:me|this)(?:[_-][a-z]++)*+"
+)
+_ISSUED_NAME = re.compile(rb"(?i)(?:token|api[ _-]?key)\Z")
+_WORDS_FOR_AN_ISSUED_KEY = re.compile(rb"(?:[a-z]{2,10}+[_-]++)+(?:token|api[_-]key)")
+_NUMBERED_WORD = re.compile(rb"[a-z]++(?:[_.-][a-z]++)*+[_.-]\d\d?")
 
 
 def needs_proof(name: bytes) -> bool:
     """A bare `token` is as often a word of a parser or a model, so its value has to look like a credential."""
     return name[-5:].lower() == b"token" and not _CREDENTIAL_TOKEN.search(name)
+
+
+def is_too_slight(name: bytes, value: bytes) -> bool:
+    """A member of an enumeration or a symbol. People choose short passwords, but nobody issues such a key."""
+    if len(value) > 4:
+        return False
+    if _PASSWORD_NAME.search(name):
+        return value.isdigit() and len(value) <= 2
+    return value.isdigit() or len(value.decode(errors="ignore")) <= 2
 
 
 def is_a_label(name: bytes, value: bytes) -> bool:
@@ -54,6 +76,10 @@ def is_a_label(name: bytes, value: bytes) -> bool:
     spelling = value.lower().translate(None, _JOINTS)
     if len(spelling) > 4 and name.lower().translate(None, _JOINTS).endswith(spelling):
         return True  # A constant that holds its own name.
+    if _NAME_OF_A_SECRET.fullmatch(value) or _SAMPLE.fullmatch(value):
+        return True
+    if _WORDS_FOR_AN_ISSUED_KEY.fullmatch(value) and _ISSUED_NAME.search(name):
+        return True
     text = value.decode(errors="ignore")
     if not _ONLY_WORDS.fullmatch(text) or not any(map(str.isalpha, text)):
         return False
@@ -69,4 +95,4 @@ def is_a_label(name: bytes, value: bytes) -> bool:
 def is_real(value: bytes, wary: bool) -> bool:
     if not value or STAND_IN.fullmatch(value):
         return False
-    return not wary or bool(RANDOM.fullmatch(value[:ENOUGH_TO_JUDGE]))
+    return not wary or bool(RANDOM.fullmatch(value[:ENOUGH_TO_JUDGE]) and not _NUMBERED_WORD.fullmatch(value))

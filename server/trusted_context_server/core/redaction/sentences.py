@@ -17,10 +17,15 @@ _ENDS_ABROAD = PLAIN.pattern("üss|clé|clav|chav|iave|jeton|юч|окен|woord
 NAME_GATE = rf"""(?i){PASSWORD}|secret|token|key[ ,:"'<>_]|cred[es]|{_ENDS_ABROAD}"""
 """A part of each name of a credential. Whole names would slow the pass that every text takes."""
 _CHOSEN = re.compile(rf"(?i){PASSWORD}|cred|wachtwoord".encode())
-_NO_SECRET = re.compile(
-    rb"(?i)(?:public|pub|cache|primary|foreign|partition|sort|row|object|s3|idempotency|host|gpg|pgp|registry|ssh|lookup|hash|"
+NO_SECRET_KEY = (
+    rb"(?:public|pub|cache|primary|foreign|partition|sort|row|object|s3|idempotency|host|gpg|pgp|registry|ssh|lookup|hash|"
     rb"issue|page|next|cursor|continuation|sync|cancellation|unexpected|unknown|duplicate|missing|recv|with|using)"
-    rb"[ _-]?key.\Z|(?:page|next|cursor|continuation|sync|cancellation|unexpected|erc-?20)[ _-]?token.\Z|"
+    rb"[ _.-]?key"
+)
+_NO_SECRET = re.compile(
+    rb"(?i)"
+    + NO_SECRET_KEY
+    + rb".\Z|(?:page|next|cursor|continuation|sync|cancellation|unexpected|erc-?20)[ _-]?token.\Z|"
     rb"[a-z](?:key|cle|clave).\Z(?<!apikey.)"
 )
 _BARE_KEY = re.compile(rb"(?i)key.")
@@ -43,7 +48,7 @@ _MOST_WORDS = 8
 _BEFORE = re.compile(
     rb"""(?<!\S)["'`]?([^\s"'`]{6,200}+)["'`]? (?:is (?:my|our|your|the)|as (?:my|our|your|the)) (?:\w+ ){0,2}\Z"""
 )
-_ODD_WORD = r"""\S*(?:["'`\d@#$%^&*!]|\S{10})"""
+_ODD_WORD = r"""\S*(?:["'`\d@#$%^&*!]|[\w.~+/:|-]{8}\S\S)"""
 _LIKELY = compile_pattern(
     rf"""(?i)(?:{_NAME})(?:\s*{_ODD_WORD}|(?:.*[\s"'`*(])?(?:{_LINKS})[\s"'`*(]+{_ODD_WORD}|.*:["'`*]*\s*{_ODD_WORD})"""
     rf"""|[ia]s (?:my|our|your|the) (?:\w+ )*(?:{_NAME})"""
@@ -51,11 +56,14 @@ _LIKELY = compile_pattern(
 """Far more than `_named` accepts, but not the thousand lines of a log that say "Failed password for …"."""
 
 
-def _named(name: Candidate) -> Iterator[Span]:
+def _named(name: Candidate) -> list[Span]:
+    found = list(_beside(name))
+    return [] if found and _NO_SECRET.search(name.before(16) + name.text) else found
+
+
+def _beside(name: Candidate) -> Iterator[Span]:
     """The first word that looks like a credential, right after the name or after a word such as "is"."""
     data, position, before = name.data, name.end, name.before(256)
-    if _NO_SECRET.search(before[-16:] + name.text):
-        return
     chosen = _CHOSEN.search(name.text)
     looks_right = is_unlike_a_word if chosen else is_opaque
     if b" the " in before[-32:] or b"our " in before[-32:] or b" my " in before[-32:]:

@@ -16,6 +16,7 @@ import regex
 from trusted_context_server.core.digests import canonical
 from trusted_context_server.core.model import Check, Trust, paced
 from trusted_context_server.core.redaction import spellings
+from trusted_context_server.core.redaction.catalog import TYPES
 from trusted_context_server.core.redaction.redactor import Finding, merged
 from trusted_context_server.core.redaction.spellings import LONGEST_VALUE, PERSON, Spelling
 from trusted_context_server.core.scanning.escapes import unescaped
@@ -31,7 +32,7 @@ _FEW, _WINDOW, _NEAR = 24, 1 << 13, 120
 _WORDS = bytes(byte if byte > 0x7F or bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 _NO_DIGITS = bytes.maketrans(b"0123456789", b" " * 10)
 _BEYOND_ASCII = re.compile(rb"([\xc0-\xff][\x80-\xbf]*)")
-_KEYED_PLACEHOLDER = re.compile(rb"\[[A-Z][A-Z0-9_]{0,31}_[0-9a-f]{12}\]")
+_PLACEHOLDER = re.compile(rb"\[(?P<type>[A-Z][A-Z0-9_]{0,31}?)(?P<hash>_[0-9a-f]{12})?\]")
 _ESCAPE = re.compile(rb"\\[nrt]|%[0-9a-f]{2}|\\u00[0-2][0-9a-f]")
 _ENDS_IN_AN_ESCAPE = re.compile(rb"(?i)(?:%s)\Z" % _ESCAPE.pattern)
 _SPACED_LETTER = regex.compile(r"(?V1)[[\p{L}\p{M}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]")
@@ -103,12 +104,18 @@ class Spread:
     def note(
         self, data: bytes, findings: Iterable[tuple[int, int, str, bool]], place: Place
     ) -> Iterator[tuple[int, int, str, bool]]:
-        """Passes the findings on. Those of sources wait for `settle`, so that the order of sources does not count."""
+        """Passes the findings on, but for those inside a placeholder of a known value, a type that no detector knows.
+
+        Those of sources wait for `settle`, so that the order of sources does not count.
+        """
         name, name_end = b"", 0
         reaches_users = place.by_user or place.trust is not Trust.UNTRUSTED
         for finding in findings:
-            yield finding
             start, end, type_, _ = finding
+            around = _placeholder_at(data, start) if self.known_types else None
+            if around and end <= around.end() and around["type"].decode() in self.known_types:
+                continue
+            yield finding
             if type_ in _FOUND_ANYWHERE or end - start > LONGEST_VALUE:
                 continue
             before = name if type_ == PERSON and start - name_end < _NEAR else b""
@@ -207,10 +214,21 @@ class Spread:
                         continue
                     is_name = value.type == PERSON and not spelling.exact
                     same = not spelling.exact or data[start:end] == spelling.text
-                    if same and _stands_whole(data, start, end, digits_may_follow=is_name):
+                    if (
+                        same
+                        and _stands_whole(data, start, end, digits_may_follow=is_name)
+                        and not self._is_hidden(data, start)
+                    ):
                         if spelling.parting:
                             yield start, start + spelling.parting, value.type
                         yield start + spelling.parting + bool(spelling.parting), end, value.type
+
+    def _is_hidden(self, data: bytes, position: int) -> bool:
+        """It lies in a placeholder, as the known value "Member" does in [MEMBER]."""
+        if not (around := _placeholder_at(data, position)):
+            return False
+        type_ = around["type"].decode()
+        return bool(around["hash"]) or type_ in self.known_types or type_ in TYPES
 
     def _candidates(self, window: bytes) -> set[bytes]:
         """The texts whose words stand together in the window."""
@@ -228,6 +246,12 @@ class Spread:
         return texts
 
 
+def _placeholder_at(data: bytes, position: int) -> re.Match[bytes] | None:
+    bracket = data.rfind(b"[", max(0, position - 48), position + 1)
+    placeholder = _PLACEHOLDER.match(data, bracket) if bracket >= 0 else None
+    return placeholder if placeholder and position < placeholder.end() else None
+
+
 def _words(text: bytes) -> list[bytes]:
     """Each character beyond ASCII is a word, since some scripts have no spaces."""
     return (text if text.isascii() else b" ".join(_BEYOND_ASCII.split(text))).translate(_WORDS).split()
@@ -242,9 +266,6 @@ def _stands_whole(data: bytes, start: int, end: int, *, digits_may_follow: bool)
         return False
     is_numbered = digits_may_follow and value[-1].isalpha() and after[:1].isdigit()
     if _SPACED_LETTER.match(after) and _SPACED_LETTER.match(value[-1]) and not is_numbered:
-        return False
-    bracket = data.rfind(b"[", max(0, start - 48), start)
-    if bracket >= 0 and (placeholder := _KEYED_PLACEHOLDER.match(data, bracket)) and start < placeholder.end():
         return False
     if (value[0] in '"\\/bfnrtu' and _opens_an_escape(data, start)) or (
         after[:1] == '"' and _opens_an_escape(data, end)

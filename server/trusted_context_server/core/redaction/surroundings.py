@@ -22,6 +22,7 @@ _GAP = re.compile(
     r"""(?ia)\.?(?:(?:no|nr|num|tel|[ .]\w)\.(?=\s)|[^\d\n.!?;。,]|, ?[^\d"\s]|\.[^\d\s]){0,32}+\.?"""
     r"""(?:\n[ \t-][\s{"-]*+(?:number|value|home|work|main|primary)"?:)?\s*["'(\[]?"""
 )
+_NUMBERED_KEY = re.compile(rb"""(?<=[A-Za-z])[ _]?\d(?=["']? ?[:=][\s"']*\Z)""")
 _GAP_IN_A_LEAD = re.compile(r"⟨.*?⟩")
 _JOINED_BEFORE = re.compile(rb"(?:[A-Za-z0-9]|[0-9][.-])\Z")
 _JOINED_AFTER = re.compile(rb"[A-Za-z0-9]|[.-][0-9]|-[0-9a-f]{4}-|-[0-9a-f]{12}")
@@ -32,13 +33,18 @@ _OTHER_LABEL = compile_pattern(
         r"price|costs?|bestell(?:ung)?|rechnungs?|auftrags?|pedido|factura|fatura|commande|facture|ordine|fattura|"
         r"zamówieni[ae]|faktur[ay]|shipment|parcel|waybill|awb|consignment|fedex|dhl|usps|receipt|confirmation|"
         r"booking|reservation|model|product|catalog(?:ue)?|asset|lot|s/n|p/n|sn|iccid|issn|doi|checksum|crc|hash|seed|"
+        r"section|clause|paragraph|article|ledger|księgow[ey]|project|docket|apn|pozycj[ai]|zleceni[ae]|produktu|"
+        r"partii|teile|référence|referencia|riferimento|balance|saldo|score|kwota|betrag|montant|importe|"
         r"nonce|offset|inode|sequence|seq|job|sendungs?|artikel|serien|suivi|colis|seguimiento|rastreio|s[eé]rie|"
         r"przesyłki|seryjny|заказа?|сумм[ау]|артикул|трек)|订单|运单|快递单|条码|序列|流水|注文|伝票|追跡|型番|주문|송장)"
         r"[ _-]?(?:number|nummer|num|no|nr|id|code|号|番号|번호)?(?: is| was)?[\s\"':=#№./-]*$|[$€£¥₹] ?$"
     )
 )
 _QUANTITY_LABEL = compile_pattern(
-    PLAIN.pattern(rf"(?i)(?:{WORD_START}(?:amount|total|price|costs?|сумм[ау])(?: is| was)?[\s\"':=]*|[$€£¥₹] ?)$")
+    PLAIN.pattern(
+        rf"(?i)(?:{WORD_START}(?:amount|total|price|costs?|сумм[ау]|balance|saldo|score|population|valor|kwota|betrag|"
+        r"montant|importe)(?: is| was)?[\s\"':=]*|[$€£¥₹] ?)$"
+    )
 )
 _MENTION = re.compile(
     rb"(?i)[a-z] (?:an?|the|this|that|my|y?our|his|her|their) (?:[a-z]+ )?"
@@ -46,8 +52,11 @@ _MENTION = re.compile(
     rb": *\Z"
 )
 _UNIT = re.compile(
-    r"(?i) ?(?:[$%]|€|£|¥|₹|元|円|원|руб|zł|".encode()
-    + rb"(?:usd|eur|gbp|jpy|inr|euros?|dollars?|yen|bytes|[kmg]b|[mn]s|times)\b)"
+    r"(?i)(?:,\d\d)? ?(?:[$%]|€|£|¥|₹|元|円|원|руб|zł|".encode()
+    # A measure word of Chinese or Japanese, unless it begins a longer word.
+    + "(?:台|件|人|个|吨|次)".encode()
+    + rb"(?![\xe4-\xe9])|(?:usd|eur|gbp|jpy|inr|pln|chf|euros?|dollars?|pesos|yen|bytes|[kmg]b|[mn]s|k[mg]|kwh|times|"
+    rb"rows|subscribers|inhabitants|einwohner)\b)"
 )
 
 
@@ -97,11 +106,11 @@ class Cue:
         self._verbs = compile_pattern(f"(?i){verbs}") if leads else None
         self._lead = compile_pattern(rf"(?i)(?:{re.sub('[⟨⟩]', '', leads)})[\s:]*$")
         following = "|".join(filter(None, (words, trailers)))
-        cue_after = rf"(?:[ (-]*| is my )(?:{following})"
+        cue_after = rf"(?:[ (-]*| is (?:my|our|his|her) (?:new |work |home |direct )?)(?:{following})"
         particle_after = rf"\)? ?(?:までお?|(?:으)?로 ?)(?:{words})"
         self._after = compile_pattern(rf"(?i)^(?:{cue_after}(?: number)?[ )\r]*(?:\n|$|[.,;] |\.$)|{particle_after})")
         leading = "|".join(filter(None, (words, verbs)))
-        self._beside = rf"(?i)(?:{leading})\D*{SIX_DIGITS}|\d\)?(?:{cue_after}|{particle_after})"
+        self._beside = rf"(?i)(?:{leading})(?:\D*\d[\"']? ?[:=])?\D*{SIX_DIGITS}|\d\)?(?:{cue_after}|{particle_after})"
         self._anywhere = compile_pattern(f"(?i){words}")
 
     def is_in(self, text: bytes) -> bool:
@@ -128,6 +137,7 @@ class Cue:
         # Where an excerpt cuts a word, a letter that no cue uses stands for the rest, so "hotel" is not read as "tel".
         wide, after = candidate.before(_LOOK_BACK + 1), candidate.after(_LOOK_AHEAD + 1)
         before = b"Q" * wide[:-_LOOK_BACK].isalpha() + wide[-_LOOK_BACK:]
+        before = _NUMBERED_KEY.sub(b"", before)  # As in "Phone 2:".
         before = before[before.translate(_DIGITS_AS_ZERO).rfind(ord("0")) + 1 :]  # A cue reaches past no other number.
         if self._verbs and self._verbs.search(before) and self._lead.search(before):
             return True
