@@ -16,8 +16,8 @@ from trusted_context_server.core.layout.wrappers import Wrappers
 from trusted_context_server.core.model import Trust, never_stop, paced
 from trusted_context_server.core.quarantine.phrases import PhraseFinder
 from trusted_context_server.core.redaction.catalog import DETECTORS
+from trusted_context_server.core.redaction.personal.surroundings import Cue
 from trusted_context_server.core.redaction.spreading import Place, Spread
-from trusted_context_server.core.redaction.surroundings import Cue
 from trusted_context_server.core.scanning.scanner import compile_pattern
 from trusted_context_server.core.selection.filling import Filling
 from trusted_context_server.core.tokens.estimates import Estimate

@@ -15,10 +15,10 @@ from trusted_context_server.core.quarantine.rule import Rule
 from trusted_context_server.core.quarantine.rules import RULES
 from trusted_context_server.core.redaction import redactor
 from trusted_context_server.core.redaction.catalog import DETECTORS, TYPES
-from trusted_context_server.core.redaction.phones import regional_detector
-from trusted_context_server.core.redaction.secret_values import KEY, PASSWORD
+from trusted_context_server.core.redaction.personal.phones import regional_detector
+from trusted_context_server.core.redaction.personal.surroundings import Cue
+from trusted_context_server.core.redaction.secrets.secret_values import KEY, PASSWORD
 from trusted_context_server.core.redaction.settings import RedactionPolicy
-from trusted_context_server.core.redaction.surroundings import Cue
 from trusted_context_server.core.scanning.fold import SKELETON
 from trusted_context_server.core.scanning.scanner import NEAR, OVERLAP, WINDOW
 

@@ -1,19 +1,13 @@
 """All the built-in detectors."""
 
-from trusted_context_server.core.redaction import (
+from trusted_context_server.core.redaction.personal import emails, labelled, national_ids, network, payments, phones
+from trusted_context_server.core.redaction.secrets import credentials, encoded_keys
+from trusted_context_server.core.redaction.secrets.places import (
     assignments,
     authentication,
     commands,
     connections,
-    credentials,
     declarations,
-    emails,
-    encoded_keys,
-    labelled,
-    national_ids,
-    network,
-    payments,
-    phones,
     sentences,
     signed_urls,
     tool_files,

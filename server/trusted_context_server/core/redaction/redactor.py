@@ -12,7 +12,7 @@ from trusted_context_server.core.model import Check
 from trusted_context_server.core.redaction.catalog import DETECTORS, TYPES
 from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector
 from trusted_context_server.core.redaction.encoded_data import lies_in_base64
-from trusted_context_server.core.redaction.phones import regional_detector
+from trusted_context_server.core.redaction.personal.phones import regional_detector
 from trusted_context_server.core.redaction.settings import RedactionPolicy
 from trusted_context_server.core.scanning import layers
 from trusted_context_server.core.scanning.escapes import lines_with_web_escapes, unescaped, web_decoded

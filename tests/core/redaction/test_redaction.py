@@ -12,7 +12,7 @@ from tests.inputs.shapes import expand
 from tests.requests import body, request, source
 from trusted_context_server import PolicyError
 from trusted_context_server.core.redaction.catalog import DETECTORS, OFF_BY_DEFAULT
-from trusted_context_server.core.redaction.payments import passes_luhn
+from trusted_context_server.core.redaction.personal.payments import passes_luhn
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("redaction_cases.jsonl").read_text("utf-8").splitlines()]
 

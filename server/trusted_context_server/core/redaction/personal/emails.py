@@ -7,7 +7,7 @@ import regex
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import Candidate, Detector
-from trusted_context_server.core.redaction.literals import is_opaque
+from trusted_context_server.core.redaction.secrets.literals import is_opaque
 
 # Text in these scripts may touch an address on either side, with no space.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"

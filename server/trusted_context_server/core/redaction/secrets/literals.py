@@ -2,7 +2,7 @@
 
 import re
 
-from trusted_context_server.core.redaction.secret_values import ENOUGH_TO_JUDGE, STAND_IN
+from trusted_context_server.core.redaction.secrets.secret_values import ENOUGH_TO_JUDGE, STAND_IN
 
 _EXAMPLE = re.compile(
     rb"(?i)(?:my|new|old|your|the|some|db|user)?[_-]?(?:pass(?:word|wd|phrase)?|pwd?|secret|(?:api[_-]?)?(?:token|key))"

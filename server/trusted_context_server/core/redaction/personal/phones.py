@@ -13,7 +13,7 @@ from phonenumbers import COUNTRY_CODE_TO_REGION_CODE, PhoneMetadata
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import Candidate, Detector, whole_if
-from trusted_context_server.core.redaction.surroundings import (
+from trusted_context_server.core.redaction.personal.surroundings import (
     SIX_DIGITS,
     WORD_END,
     WORD_START,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector, whole_if
-from trusted_context_server.core.redaction.literals import is_given, is_unlike_a_word
+from trusted_context_server.core.redaction.secrets.literals import is_given, is_unlike_a_word
 
 _SQL_USER = re.compile(rb"IDENTIFIED|PASSWORD|(?i:(?:create|alter) (?:user|role)|grant |set password)")
 _SQL_STATEMENT = re.compile(rb"(?i)(?:(?:create|alter) (?:user|role)|grant|connect to) ")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector
-from trusted_context_server.core.redaction.literals import is_given, is_opaque, is_unlike_a_word
-from trusted_context_server.core.redaction.secret_values import CURSOR, KEY, PASSWORD
-from trusted_context_server.core.redaction.sentences import NAME_GATE, NO_SECRET_KEY
+from trusted_context_server.core.redaction.secrets.literals import is_given, is_opaque, is_unlike_a_word
+from trusted_context_server.core.redaction.secrets.places.sentences import NAME_GATE, NO_SECRET_KEY
+from trusted_context_server.core.redaction.secrets.secret_values import CURSOR, KEY, PASSWORD
 
 _OTHER_KEY = r"(?:api|access|secret|app|client|consumer|subscription|service)[._]?key"
 _NAME = rf"(?:{PASSWORD}|{KEY}|{_OTHER_KEY}|credentials?)"

@@ -7,7 +7,7 @@ from stdnum import ean, iban, numdb
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import Candidate, Detector, whole_if
-from trusted_context_server.core.redaction.surroundings import (
+from trusted_context_server.core.redaction.personal.surroundings import (
     SIX_DIGITS,
     WORD_END,
     WORD_START,

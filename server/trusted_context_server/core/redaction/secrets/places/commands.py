@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector
-from trusted_context_server.core.redaction.literals import is_given, is_opaque, is_unlike_a_word
+from trusted_context_server.core.redaction.secrets.literals import is_given, is_opaque, is_unlike_a_word
 
 _GAP = r"""(?:(?:[ \t]|\\\r?\n)++|["'], ?(?=["']))"""
 """Between two words, in a shell or in a list of arguments."""

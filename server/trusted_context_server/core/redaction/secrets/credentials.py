@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector, whole_if
-from trusted_context_server.core.redaction.literals import is_opaque
+from trusted_context_server.core.redaction.secrets.literals import is_opaque
 
 _ALNUM = "[A-Za-z0-9]"
 _BASE64 = "[A-Za-z0-9+/]"

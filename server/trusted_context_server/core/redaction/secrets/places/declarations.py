@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector
-from trusted_context_server.core.redaction.secret_values import (
+from trusted_context_server.core.redaction.secrets.secret_values import (
     CURSOR,
     ENOUGH_TO_JUDGE,
     KEY,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector
-from trusted_context_server.core.redaction.literals import is_opaque, is_unlike_a_word
-from trusted_context_server.core.redaction.secret_values import KEY, PASSWORD
+from trusted_context_server.core.redaction.secrets.literals import is_opaque, is_unlike_a_word
+from trusted_context_server.core.redaction.secrets.secret_values import KEY, PASSWORD
 from trusted_context_server.core.scanning.fold import PLAIN
 from trusted_context_server.core.scanning.scanner import compile_pattern
 

@@ -1,7 +1,7 @@
 """URLs that are themselves credentials. Only the part that grants access goes, so the rest still says what it is."""
 
 from trusted_context_server.core.redaction.detector import SECRET, Detector, whole_if
-from trusted_context_server.core.redaction.literals import is_given, is_opaque
+from trusted_context_server.core.redaction.secrets.literals import is_given, is_opaque
 
 _SIGNATURE = r"(?i:signature|sig|hmac)="
 _WEBHOOKS = (

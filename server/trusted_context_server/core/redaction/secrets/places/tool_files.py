@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector, whole_if
-from trusted_context_server.core.redaction.literals import is_given, is_opaque, is_unlike_a_word
+from trusted_context_server.core.redaction.secrets.literals import is_given, is_opaque, is_unlike_a_word
 
 _WORD = r"""(?:"[^"\n]+"|'[^'\n]+'|[^\s"'`]+)"""
 _ENDS_ENTRY = re.compile(rb"""[ \t]*(?:[\r\n"'#]|\Z|>|(?:machine|login|account|default) )""")

@@ -6,7 +6,7 @@ from ipaddress import IPv4Network, IPv6Address, IPv6Network
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import Candidate, Confirm, Detector, whole_if
-from trusted_context_server.core.redaction.surroundings import WORD_END, WORD_START, is_a_quantity, label_of
+from trusted_context_server.core.redaction.personal.surroundings import WORD_END, WORD_START, is_a_quantity, label_of
 from trusted_context_server.core.scanning.fold import PLAIN
 from trusted_context_server.core.scanning.scanner import compile_pattern
 

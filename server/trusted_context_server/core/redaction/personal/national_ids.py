@@ -14,8 +14,8 @@ from stdnum.pl import pesel
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import Candidate, Detector, whole_if
-from trusted_context_server.core.redaction.payments import passes_luhn
-from trusted_context_server.core.redaction.surroundings import (
+from trusted_context_server.core.redaction.personal.payments import passes_luhn
+from trusted_context_server.core.redaction.personal.surroundings import (
     SIX_DIGITS,
     WORD_END,
     WORD_START,

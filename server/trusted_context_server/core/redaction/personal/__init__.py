@@ -1,0 +1,1 @@
+"""Detectors of personal data: addresses, numbers and names."""

@@ -1,0 +1,1 @@
+"""Detectors of credentials, and what tells a credential from a stand-in."""
