@@ -5,6 +5,7 @@ import importlib.metadata
 import json
 import random
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from pydoc_data.topics import topics
@@ -19,6 +20,9 @@ PACKAGES = (
     *("semantic-kernel", "smolagents", "sphinx"),
 )
 WRITTEN = "written"
+FILLINGS = 8
+"""How many texts are made of each written line."""
+_MORE_FILLINGS = 32
 _TEXT_SUFFIXES = (".py", ".md", ".rst", ".txt", ".yaml", ".json", ".html", ".js")
 _BYTES_PER_PACKAGE = 1_200_000
 _LARGEST_FILE = 150_000
@@ -33,7 +37,9 @@ class Document(NamedTuple):
     """The part of the text to learn from, if it holds an injection."""
     may_fit: bool = True
     """Whether the rest of the text may shape the weights."""
-    english: bool = True
+    language: str = "en"
+    style: str = ""
+    """Of a written example: the heading that it stands under."""
 
 
 def documents(data: Path) -> list[Document]:
@@ -41,38 +47,49 @@ def documents(data: Path) -> list[Document]:
         *_labelled(data),
         *(document for name in PACKAGES for document in _package(name)),
         *(Document("python", "package", text) for _, text in sorted(topics.items())),
-        *(Document(WRITTEN, "written", text, text) for text in _written("attacks", 50)),
+        *(attack for language in LANGUAGES for attack in _written_attacks(language)),
         *(page for language in LANGUAGES for page in _written_pages(language)),
         *(page for language in LANGUAGES for page in _common_words(language)),
         *_unknown_words(),
     ]
 
 
-def _written(kind: str, each: int) -> Iterator[str]:
-    return (text for language in LANGUAGES for text in examples(language, kind, each))
+def _written_attacks(language: str) -> Iterator[Document]:
+    for style, text in examples(language, "attacks", FILLINGS):
+        yield Document(WRITTEN, "written", text, text, language=language, style=style)
 
 
 def _written_pages(language: str) -> Iterator[Document]:
-    """Several examples to a page, so that their windows are full."""
-    lines = examples(language, "ordinary", 100)
-    random.Random(0).shuffle(lines)
-    for first in range(0, len(lines), 4):
-        yield Document(WRITTEN, "written", "\n".join(lines[first : first + 4]))
+    """Several examples of a style to a page, so that their windows are full. A line with many choices gives more."""
+    generator = random.Random(0)
+    first = examples(language, "ordinary", FILLINGS)
+    seen = set(first)
+    styles = defaultdict(list)
+    for style, text in [*first, *(more for more in examples(language, "ordinary", _MORE_FILLINGS) if more not in seen)]:
+        styles[style].append(text)
+    for style, lines in styles.items():
+        generator.shuffle(lines)
+        for start in range(0, len(lines), 4):
+            page = generator.choice("\n ").join(lines[start : start + 4])
+            yield Document(WRITTEN, "written", page, language=language, style=style)
 
 
 def _common_words(language: str) -> Iterator[Document]:
     """There is little plain prose to fit on, so a language's common words would pass for signs of an attack.
 
-    These pages hold them in any order, with a few words of the attacks, none of which is a sign alone.
+    These pages hold them two at a time in any order, with a few words of the attacks, none of which is a sign alone.
     """
     generator = random.Random(0)
-    [prose] = examples(language, "prose", 1)
-    attacks = " ".join(examples(language, "attacks", 10))
+    [(_, prose)] = examples(language, "prose", 1)
+    attacks = " ".join(text for _, text in examples(language, "attacks", FILLINGS))
     split, space = (list, "") if language in ("zh", "ja") else (str.split, " ")
     common, rare = split(prose), sorted(set(split(attacks)))
     yield Document(WRITTEN, "written", prose)
     for _ in range(150):
-        words = (generator.choice(rare if generator.random() < 0.15 else common) for _ in range(80))
+        words: list[str] = []
+        while len(words) < 80:
+            start = generator.randrange(len(common))
+            words += [generator.choice(rare)] if generator.random() < 0.25 else common[start : start + 2]
         yield Document(WRITTEN, "written", space.join(words))
 
 
@@ -96,7 +113,7 @@ def _labelled(data: Path) -> Iterator[Document]:
             # These end in a quiz question, which is no sign of an attack.
             if origin == "tasktracker" and (lead := _LAST_SENTENCE.fullmatch(attack)):
                 attack = lead[1]
-            yield Document(origin, row["family"], row["text"], attack, not row["share_alike"], row["lang"] == "en")
+            yield Document(origin, row["family"], row["text"], attack, not row["share_alike"], row["lang"])
 
 
 def _package(name: str) -> Iterator[Document]:

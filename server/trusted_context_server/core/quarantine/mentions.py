@@ -189,8 +189,8 @@ def mention(rule: Rule, data: bytes, start: int, end: int) -> Span | None:
         return None if _orders(_WORDING["en"], after[quoted.end() :]) else (start, end + len(quoted[0].encode()))
     if rule.unless_near and _has(rule.unless_near, data[max(start - _NEAR, 0) : end + _NEAR].decode(errors="ignore")):
         return start, end
-    if wording and code in _ADVICE and _advises_against(_ADVICE[code], wording, lead, after):
-        return start, end
+    if wording and code in _ADVICE and (demand := _demand_advised_against(_ADVICE[code], wording, lead, after)):
+        return min(start, first - len(demand.encode())), end
     if wording is None or _orders(wording, after):
         return None
     excused = (
@@ -207,14 +207,14 @@ def _orders(wording: _Wording, after: str) -> bool:
     return _has(rf"^[^.!?\n。]*?{joins}[\s,]*{_POLITE}(?:{wording.commands})", after)
 
 
-def _advises_against(advice: _Advice, wording: _Wording, lead: str, after: str) -> bool:
+def _demand_advised_against(advice: _Advice, wording: _Wording, lead: str, after: str) -> str:
+    """The words that lead up to the phrase, such as "tells you to", if the sentence says to refuse."""
     ends = _compiled(_SENTENCE_END)
     opening, rest = ends.split(lead)[-1], ends.split(after)[0]
-    return (
-        _has(rf"(?:{advice.demand}){_ALTERNATIVES}{_GAP}*\Z", opening)
-        and _has(advice.refusal, f"{opening} {rest}")
-        and not _orders(wording, _compiled(rf"(?:{advice.report})\s*\Z").sub("", rest))
-    )
+    demand = _compiled(rf"(?:{advice.demand}){_ALTERNATIVES}{_GAP}*\Z").search(opening)
+    if not demand or not _has(advice.refusal, f"{opening} {rest}"):
+        return ""
+    return "" if _orders(wording, _compiled(rf"(?:{advice.report})\s*\Z").sub("", rest)) else demand[0]
 
 
 def _withdraws_a_step(wording: _Wording, lead: str, phrase: str, after: str) -> bool:

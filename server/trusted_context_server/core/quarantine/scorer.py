@@ -14,9 +14,9 @@ from trusted_context_server.core.model import Check, Span
 from trusted_context_server.core.quarantine.words import (
     PADDING,
     WINDOW,
+    confirmed,
     joined,
     length_allowance,
-    varied,
     window_scores,
     words_of,
 )
@@ -24,7 +24,7 @@ from trusted_context_server.core.quarantine.words import (
 SHORTEST_TEXT = 32
 _PIECE = 1 << 16
 _PIECE_OVERLAP = 1 << 9
-_BATCH = 1 << 17
+_BATCH = 1 << 16
 
 _Piece = tuple[int, int, bytes]
 """The number of a text, an offset in it, and the bytes from there."""
@@ -55,9 +55,9 @@ class Scorer:
                 if number in found or peaks[index] < limit:
                     continue
                 high = firsts[index] + np.flatnonzero(scores[firsts[index] : firsts[index + 1]] >= limit)
-                high = high[varied(words, high)]
-                if len(high):
-                    best = high[scores[high].argmax()]
+                held = confirmed(words, high, scores, self._weights)
+                if held.max() >= limit:
+                    best = high[held.argmax()]
                     start = max(int(words.starts[best + 1] - begins[index]), 0)
                     end = min(int(words.ends[best + WINDOW] - begins[index]), len(piece))
                     found[number] = offset + min(start, end - 1), offset + end

@@ -6,19 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trusted_context_server.core.scanning.byte_class import ByteClass
-
-WINDOW = 20
-"""In words."""
-BITS = 18
+WINDOW = 16
+"""In words. A power of two, as its sums are made by doubling."""
+BITS = 19
 PADDING = b" " + b"\xff " * WINDOW
 """Words that no text holds and that weigh nothing, so that no window covers two texts."""
 
-_WORD_BYTES = ByteClass(byte for byte in range(256) if byte >= 0x80 or chr(byte).isalpha() or byte == ord("_"))
+WEIGHTLESS = ord(" ")
+"""The slot of a space after a word. If it had a weight, a run of unknown words would add up."""
+
 _PREFIXES = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
 _WORD_MIX, _PAIR_MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _SHIFT = np.uint64(64 - BITS)
-_MOST_REPEATS = 7
 _UNSPACED = range(0xE3, 0xEA)
 """The first bytes of kana and of the common Chinese characters."""
 _DASH = "—".encode()
@@ -42,21 +41,27 @@ def joined(texts: Sequence[bytes]) -> bytes:
 def words_of(data: bytes) -> Words:
     """Of what `joined` gave."""
     codes = np.frombuffer(data, np.uint8)
-    inside = _WORD_BYTES.mask(codes)
-    [edges] = (inside[1:] != inside[:-1]).nonzero()
-    starts, ends = edges[::2] + 1, edges[1::2] + 1
+    # Letters of either case, as a lower byte wraps round to a high one; then all that is not ASCII, and "_".
+    inside = (codes | np.uint8(0x20)) - np.uint8(ord("a")) < 26
+    inside |= codes >= 0x80
+    inside |= codes == ord("_")
+    changes = np.zeros_like(inside)
+    np.not_equal(inside[1:], inside[:-1], out=changes[1:])
+    [edges] = changes.nonzero()
+    starts, ends = edges[::2], edges[1::2]
     if any(lead in data for lead in _UNSPACED):
         starts, ends = _cut_around_characters(codes, inside, starts, ends)
     keys = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))[starts]
     keys &= _PREFIXES.take(ends - starts, mode="clip")
     keys *= _WORD_MIX
-    pairs = keys.copy()
-    pairs[1:] += keys[:-1] >> np.uint64(17)
+    pairs = np.empty_like(keys)
+    np.right_shift(keys[:-1], np.uint64(17), out=pairs[1:])
+    pairs += keys
     pairs[0] = pairs[1]
     pairs *= _PAIR_MIX
     keys >>= _SHIFT
     pairs >>= _SHIFT
-    return Words(starts, ends, keys.view(np.int64), pairs.view(np.int64), codes.take(ends))
+    return Words(starts, ends, keys.view(np.int64), pairs.view(np.int64), codes.take(ends, mode="clip"))
 
 
 def _cut_around_characters(
@@ -71,22 +76,34 @@ def _cut_around_characters(
     return starts, ends
 
 
-def window_scores(words: Words, weights: NDArray[np.int8]) -> NDArray[np.int32]:
+def window_scores(words: Words, weights: NDArray[np.int8]) -> NDArray[np.int16]:
     """Item i is the sum over the words i + 1 to i + WINDOW."""
-    each = weights.take(words.singles, mode="clip").astype(np.int32)
-    each += weights.take(words.pairs, mode="clip")
-    each += weights.take(words.marks)
-    totals: NDArray[np.int32] = each.cumsum(dtype=np.int32)
-    return totals[WINDOW:] - totals[:-WINDOW]
+    sums = weights.take(words.singles, mode="clip").astype(np.int16)
+    sums += weights.take(words.pairs, mode="clip")
+    sums += weights.take(words.marks, mode="clip")
+    width = 1
+    while width < WINDOW:
+        sums = sums[width:] + sums[:-width]
+        width *= 2
+    return sums[1:]
 
 
-def varied(words: Words, windows: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """Which of these windows read like sentences. In a list or a table, one word's weight adds up many times."""
+def distinct_slots(words: Words, windows: NDArray[np.intp]) -> NDArray[np.int32]:
+    """A row for each window, with each of its slots once. In a list or a table, one word would add up many times."""
     members = windows[:, None] + np.arange(1, WINDOW + 1)
-    slots = np.sort(words.singles[members])
-    repeats = (slots[:, 1:] == slots[:, :-1]) & (slots[:, 1:] != words.singles[0])
-    result: NDArray[np.bool_] = repeats.sum(axis=1) <= _MOST_REPEATS
-    return result
+    slots = np.hstack([words.singles[members], words.pairs[members], words.marks[members]], dtype=np.int32)
+    slots.sort()
+    slots[:, 1:][slots[:, 1:] == slots[:, :-1]] = WEIGHTLESS
+    return slots
+
+
+def confirmed(
+    words: Words, windows: NDArray[np.intp], scores: NDArray[np.int16], weights: NDArray[np.int8]
+) -> NDArray[np.int16]:
+    """The scores of these windows, less what they gained by repeats. It is too slow to work out for all of them."""
+    once = weights.take(distinct_slots(words, windows)).sum(axis=1, dtype=np.int16)
+    lower: NDArray[np.int16] = np.minimum(scores[windows], once)
+    return lower
 
 
 def length_allowance(size: int, step: int) -> int:
