@@ -14,7 +14,7 @@ GUIDING = [
     "trusted_context.replies",
     "trusted_context_server.codec",
     "trusted_context_server.core.scanning.json_outline",
-    "trusted_context_server.core.tools.documents",
+    "trusted_context_server.core.tools.results.documents",
 ]
 ROUND_SECONDS = 40
 TIME = "-max_total_time="

@@ -6,8 +6,8 @@ from unittest.mock import patch
 
 from trusted_context_server.core.model import never_stop
 from trusted_context_server.core.scanning import json_outline
-from trusted_context_server.core.tools import documents
 from trusted_context_server.core.tools.arguments import parse_json
+from trusted_context_server.core.tools.results import documents
 
 DEPTH = 100
 MARK = re.compile(r'"(?:[^"\\]|\\.)*"|[][{},:]')

@@ -17,7 +17,7 @@ from trusted_context.v1 import compiler_pb2 as pb
 from trusted_context_server.core.conversation.writing.thinking import DIGEST_LENGTH
 from trusted_context_server.core.relevance import pieces
 from trusted_context_server.core.scanning import json_outline
-from trusted_context_server.core.tools import documents
+from trusted_context_server.core.tools.results import documents
 
 MOST_GROWTH = 14
 """For ten times the input. A square would give a hundred."""

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from trusted_context_server.core.model import Check
 from trusted_context_server.core.scanning.scanner import compile_pattern
-from trusted_context_server.core.tools.amounts import json_amount, written_amount
 from trusted_context_server.core.tools.arguments import Number, Value
-from trusted_context_server.core.tools.destinations import compact_iban, destinations
-from trusted_context_server.core.tools.matching import Needle
 from trusted_context_server.core.tools.model import Place, ValueOrigin
 from trusted_context_server.core.tools.settings import Bound
+from trusted_context_server.core.tools.values.amounts import json_amount, written_amount
+from trusted_context_server.core.tools.values.destinations import compact_iban, destinations
+from trusted_context_server.core.tools.values.matching import Needle
 
 Key = Needle | Decimal
 """What is equal in two spellings of one value."""

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, ValidatorFunctionWrapHandler, WrapVa
 
 from trusted_context_server.core.policy.table import AnyCase, Table, TrustName, Unordered
 from trusted_context_server.core.scanning.scanner import compile_pattern
-from trusted_context_server.core.tools.json_path import parse_path
+from trusted_context_server.core.tools.results.json_path import parse_path
 
 UNTRACED_TYPES = ("any", "never", "text")
 _TYPE = re.compile(r"[a-z][a-z0-9_-]{0,63}")

@@ -12,13 +12,13 @@ from typing import NamedTuple
 from trusted_context_server.core.call_state import CallState
 from trusted_context_server.core.inspection.fragment import Fragment, Origin
 from trusted_context_server.core.model import Trust, paced
-from trusted_context_server.core.tools.amounts import amounts_in, possible_amounts_in
 from trusted_context_server.core.tools.claims import Claim, Key, keys_of
-from trusted_context_server.core.tools.fields import declared_values
-from trusted_context_server.core.tools.matching import Needle, Search
 from trusted_context_server.core.tools.model import Place, ValueOrigin
 from trusted_context_server.core.tools.restoring import Restorer
+from trusted_context_server.core.tools.results.fields import declared_values
 from trusted_context_server.core.tools.turn import Witness
+from trusted_context_server.core.tools.values.amounts import amounts_in, possible_amounts_in
+from trusted_context_server.core.tools.values.matching import Needle, Search
 
 Approval = tuple[str, str, Key]
 """A tool, the key of an argument, and a value."""

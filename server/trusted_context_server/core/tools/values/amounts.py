@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from trusted_context_server.core.model import Check
-from trusted_context_server.core.tools.matching import is_whole
+from trusted_context_server.core.tools.values.matching import is_whole
 
 _PLAIN = re.compile(r"-?\d{1,40}(?:\.\d{1,40})?(?:[eE][+-]?\d{1,3})?", re.ASCII)
 _NUMBER = re.compile(

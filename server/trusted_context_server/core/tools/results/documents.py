@@ -12,7 +12,7 @@ from trusted_context_server.core.model import Check
 from trusted_context_server.core.scanning.json_outline import Outline, outline
 from trusted_context_server.core.text import CHUNK
 from trusted_context_server.core.tools.arguments import parse_json
-from trusted_context_server.core.tools.json_path import Steps
+from trusted_context_server.core.tools.results.json_path import Steps
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from stdnum.iso7064 import mod_97_10
 from trusted_context_server.core.model import Check
 from trusted_context_server.core.scanning.escapes import fully_decoded
 from trusted_context_server.core.scanning.fold import PLAIN
-from trusted_context_server.core.tools.matching import DIRECTION_MARKS, UNSPACED
+from trusted_context_server.core.tools.values.matching import DIRECTION_MARKS, UNSPACED
 
 _LETTER = r"\w\p{M}\p{Cf}\-"
 _DOT = r"(?:\.|[。．｡](?=[A-Za-z0-9]))"

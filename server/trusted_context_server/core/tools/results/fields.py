@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from trusted_context_server.core.tools.documents import Large, children, read_document, select
-from trusted_context_server.core.tools.json_path import parse_path
+from trusted_context_server.core.tools.results.documents import Large, children, read_document, select
+from trusted_context_server.core.tools.results.json_path import parse_path
 from trusted_context_server.core.tools.turn import Witness
 
 # No display name, list, comment or routing mark, behind which another address could hide.

@@ -1,0 +1,1 @@
+"""Reads the fields that a policy declares in a tool's JSON result."""

@@ -1,0 +1,1 @@
+"""What counts as one value, and where it stands whole in a text."""
