@@ -50,6 +50,9 @@ _VERSION_BEFORE = compile_pattern(
     r"|\b[vV]\d+\.[\d.]+ (?:to|->|and|or) $|[(;\[\"'][A-Z][\w-]+/$|\brv:$|(?i:object.?identifier)\W{1,3}$"
 )
 _VERSION_AFTER = re.compile(rb"(?i)\)?,? (?:or|and) (?:later|newer|higher|above|earlier|older)\b|\.(?:in-addr|nupkg)")
+_PATH_DATA = re.compile(rb"(?i)(?:[\d .,-]|[mlhvcsqtaz](?![a-z]{2})){12}\Z")
+_PATH_MARK = re.compile(rb"(?i)[ mlhvcsqta-]\.\d|\d[mlhvcsqa]-?[\d.]+[ -]")
+"""A drawing leaves out the zero and the space before a decimal point, so `1.5.84.61` is three numbers."""
 _THOUSANDS = re.compile(rb"\d+(?:\.\d{3}){3}")
 _ANCHOR_BEFORE = re.compile(rb"#(?:h|s|sec|(?:rfc\.)?section|appendix)[.-]\Z")
 _MAY_BE_A_VERSION = re.compile(rb"(?:[1-3]?\d\.1?\d|(?:1[0-4]|[4-9])\d\.0|\d{2,3}\.\d\.0|\d\.\d\d\.0)\.")
@@ -117,6 +120,8 @@ def _reads_as_address(candidate: Candidate, type_: str) -> bool:
         return False
     if _VERSION_AFTER.match(candidate.data, candidate.end) or _ANCHOR_BEFORE.search(before):
         return False
+    if _PATH_DATA.search(before[-12:]) and _PATH_MARK.search(before[-32:] + candidate.text):
+        return False
     if _THOUSANDS.fullmatch(candidate.text) and is_a_quantity(candidate):
         return False
     if _REVISION_AFTER.match(candidate.data, candidate.start) or _VERSION_BEFORE.search(before):
@@ -179,6 +184,7 @@ DETECTORS = (
             "version 2 on «93.71.204.19», http://«93.71.204.19»/a ::ffff:«93.71.204.19»",
             "GET /api/v1 «93.71.204.19»",
             "«5.9.10.1»-«5.9.10.40», «93.71.204.19»-40, host «5.9.10.1»-primary",
+            "2024-03-01 10 200 «93.71.204.19» 0.5 «93.71.204.20»\n2024-03-01T10.30.00 «93.71.204.21»",
             "Seen from «5.6.7.8», then «8.8.8.8». Unblock «5.6.7.9»",
             "来自«93.71.204.19»的请求",
         ),
@@ -187,6 +193,7 @@ DETECTORS = (
             "Upgraded from 2.1.4.7 to 2.1.4.9; v1.2.3.4; pkg==4.5.5.64; see section 3.1.2.4",
             "Linux 5.15.90.1-microsoft-standard-WSL2\nii  libasound2  1.2.5.1-2  amd64\nv1.2.3.4 -> 1.2.3.5",
             "Conforme o item 9.4.2.1 do edital. 详见第3.2.1.4节。 Viz bod 11.2.3.4",
+            '<path d="M9.436 8.265v1.071a.215.215 0 0 1-.214.215.215.215 0 0 1h5c.026.66.32 1.1.71 1.5.84.61 2z"/>',
             "a comment line [3.3.2.4]",
             "Population 1.210.193.122, or 3.100.200.150 €. Kapitel 41.2.3.1",
             "https://example.com/forms.html#h-17.13.4.1",

@@ -48,8 +48,9 @@ _NAME_OF_A_SECRET = re.compile(
 )
 _SAMPLE = re.compile(
     rb"(?:(?:my|some|the|example|sample|dummy|fake)[_-])(?:(?:api|secret|access)[_-])?(?:secret|password|key|token)|"
-    rb"passwd|pwd|(?:change|replace)[_-](?:me|this)(?:[_-][a-z]++)*+"
+    rb"passwd|pwd|/|(?:secret|password|token|key)_(?:value|here)|(?:change|replace)[_-](?:me|this)(?:[_-][a-z]++)*+"
 )
+_DESCRIPTION = re.compile(rb"(?:Needed|Required|Optional|Used|Only)(?: [a-z]++)? (?:if|when|for|to|by|with) \S++ \S")
 _ISSUED_NAME = re.compile(rb"(?i)(?:token|api[ _-]?key)\Z")
 _WORDS_FOR_AN_ISSUED_KEY = re.compile(rb"(?:[a-z]{2,10}+[_-]++)+(?:token|api[_-]key)")
 _NUMBERED_WORD = re.compile(rb"[a-z]++(?:[_.-][a-z]++)*+[_.-]\d\d?")
@@ -77,6 +78,8 @@ def is_a_label(name: bytes, value: bytes) -> bool:
     if len(spelling) > 4 and name.lower().translate(None, _JOINTS).endswith(spelling):
         return True  # A constant that holds its own name.
     if _NAME_OF_A_SECRET.fullmatch(value) or _SAMPLE.fullmatch(value):
+        return True
+    if _DESCRIPTION.match(value):
         return True
     if _WORDS_FOR_AN_ISSUED_KEY.fullmatch(value) and _ISSUED_NAME.search(name):
         return True

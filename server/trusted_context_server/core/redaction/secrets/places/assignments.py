@@ -59,9 +59,11 @@ _QUOTED_TYPE = re.compile(
 )
 _OTHER_SYNTAX = re.compile(
     rb"(?:![01]|null|true|false|void 0)(?:[})]|,[\w\"]+:|\Z)|0x[\dA-Fa-f]{1,8}\Z|"  # minified code
+    rb"(?:[A-Za-z_$]{1,2}|(?:this|[a-z])(?:\.[A-Za-z_]++)+)(?:,[A-Za-z_]++:|,(?:this|[a-z])\.[A-Za-z_]++[=(.]|\}[,;)}])|"
     rb":?(?:before|after|hover|focus(?:-[a-z]+)?|active|disabled|checked|(?:in)?valid|required|read-only|"  # CSS
     rb"placeholder(?:-shown)?|(?:first|last)-child|-(?:webkit|moz|ms)-[a-z-]+)(?:[{,:.+>~]|\Z)|"
     rb"!(?:vault|secret|env|ENV|include|Ref|Sub|GetAtt|ImportValue|!binary)\Z|"  # a YAML tag
+    rb"\d\.\d\d?-(?:\d\.\d\d?)?\Z|"  # a range of versions
     rb"[a-z_]++(?:\.\w++)+(?<=Key)\Z"  # a module's class
 )
 _BETWEEN_STRINGS = re.compile(rb"[,;)\]]++(?: |\Z)|\+[\w.]++\+\Z")
@@ -241,6 +243,8 @@ DETECTORS = (
             'api_key="hf_..." API_KEY=sk-... secret=REDACTED publicKeyToken="1{hex:15}"',
             "Pass `api_key=`, `auth_token=auth_token` or Admin(auth=Basic(), secret_key=SECRET)",
             'secret="my_secret" secret_key="change-me" api_key="shop-api-key" password="passwd"',
+            'f({prompt:s,password:o,future:n});this.secret=t,this.user=e;env={PWD:"/"}\npwd: 3.0-3.12',
+            '{"passphrase": "Needed if the private_key is encrypted", "SECRET_KEY": "secret_value"}',
             "password: !vault |\npasswd: HTTPPasswordMgr\nP384PrivateKey = backend.hpke.P384PrivateKey",
             "password=[SECRET]\nsecret: Annotated[\nuser_pass = '%s:%s' % pair",
         ),
