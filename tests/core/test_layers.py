@@ -116,8 +116,9 @@ def test_a_comment_with_a_bracket_or_an_eight_bit_colour_code_hides_no_override(
         behind("{n:6}\t", ["- name: DB_PASSWORD", "  value: @A@"]),
         "api_<b>key</b>=<i>@A@</i>",
         "user=ada&password=ab%26c=@A@",
+        "password: |\n  Xy7%20kLm9pQ2\n  @A@",
     ],
-    ids=["a long key", "a listing", "tags", "an escape"],
+    ids=["a long key", "a listing", "tags", "an escape", "an escape in a block"],
 )
 def test_a_layer_in_one_part_of_a_long_text_comes_off(compiler, paragraphs, part):
     prose = "Nothing in this paragraph has a layer, or a value.\n\n"

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.core.relevance.documents import filler
 from tests.requests import body, decisions, entry, request, source
 from trusted_context import Reason
@@ -75,3 +77,17 @@ def test_many_sources_that_just_fit_are_placed_as_without_a_query(compiler):
     budget = compiler.compile(request(*sources, max_tokens=100_000)).token_count
     plain, relevant = compiler.compile(request(*sources, max_tokens=budget)), ask(compiler, *sources, budget=budget)
     assert (relevant.context, relevant.manifest.entries) == (plain.context, plain.manifest.entries)
+
+
+@pytest.mark.parametrize("count", [12, 30])
+def test_many_sources_that_quote_the_query_leave_room_for_the_evidence(compiler, count):
+    quotes = [source(f"q{n:02}", f"{filler(40, 40 * n)} Number {n} asked: {QUERY}") for n in range(count)]
+    assert ANSWER in body(ask(compiler, *quotes, *crowd(20), source("z", EVIDENCE), budget=3000), "z")
+
+
+def test_pages_that_shrink_leave_their_room_to_later_ones(compiler):
+    page = "<html><meta name='keywords' content='{}'><script>{}</script><p>{}</p></html>"
+    pages = [source(f"a{n:02}", page.format(QUERY, "let a = 1;" * 300, filler(3, 3 * n))) for n in range(40)]
+    evidence = source("z", page.format("", "let a = 1;" * 300, ANSWER))
+    assert set(decisions(ask(compiler, *pages, evidence, budget=8000)).values()) <= {"TRUNCATED", "INCLUDED"}
+    assert ANSWER in body(ask(compiler, *pages, evidence), "z")

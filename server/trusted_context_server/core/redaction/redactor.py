@@ -15,9 +15,10 @@ from trusted_context_server.core.redaction.encoded_data import lies_in_base64
 from trusted_context_server.core.redaction.personal.phones import regional_detector
 from trusted_context_server.core.redaction.settings import RedactionPolicy
 from trusted_context_server.core.scanning import layers
-from trusted_context_server.core.scanning.escapes import lines_with_web_escapes, unescaped, web_decoded
+from trusted_context_server.core.scanning.escapes import WEB_ESCAPES, unescaped, web_decoded
 from trusted_context_server.core.scanning.fold import PLAIN
 from trusted_context_server.core.scanning.scanner import DISORDER, WINDOW, Hit, Tests, batches, shared_scanner
+from trusted_context_server.core.scanning.sections import narrowed
 from trusted_context_server.core.scanning.view import View
 from trusted_context_server.core.text import CHUNK
 
@@ -80,7 +81,7 @@ class Redactor:
         # In `password=a%26b` the escape is part of the secret; decoded, it would end it.
         if decoded is not literal:
             literal = literal if plain is decoded else layers.uncoloured(literal, check)
-            if undecoded := self._find_in(lines_with_web_escapes(literal, check), check, only_type=SECRET):
+            if undecoded := self._find_in(narrowed(literal, WEB_ESCAPES, check)[1], check, only_type=SECRET):
                 found = heapq.merge(found or (), undecoded)
         return found and merged(found)
 

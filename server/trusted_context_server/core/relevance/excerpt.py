@@ -131,7 +131,7 @@ class Excerpt:
         """An estimate counts many pieces in about the time of one, so it is given those that may be asked for next."""
         tokenizer, data, pieces, numbers = self._state.tokenizer, self.passage.data, self.pieces, {number}
         if tokenizer.additive:
-            likely = list(islice(self._uncounted, _COUNTED_TOGETHER))
+            likely = list(islice(self._next_best, _COUNTED_TOGETHER))
             numbers.update(likely, *map(pieces.needs.__getitem__, likely))
         spans = ((pieces.starts[index], pieces.ends[index]) for index in numbers)
         # Each with the comma or space after it.
@@ -139,7 +139,7 @@ class Excerpt:
         self._costs.update(zip(numbers, tokenizer.cost_each(texts, self._state.check), strict=True))
 
     @cached_property
-    def _uncounted(self) -> Iterator[int]:
+    def _next_best(self) -> Iterator[int]:
         return iter(self.order)
 
     def cut(self, allowance: int, measure: Callable[[bytes], int]) -> Cut | None:

@@ -5,15 +5,18 @@ from itertools import pairwise
 
 import numpy as np
 
+from trusted_context_server.core.inspection.passage import Passage
 from trusted_context_server.core.model import Check, paced
+from trusted_context_server.core.relevance.html_page import is_page, markup_removals
 from trusted_context_server.core.relevance.query import Query, said_once
 from trusted_context_server.core.scanning.escapes import unescaped
 from trusted_context_server.core.scanning.view import View
 from trusted_context_server.core.text import character_start
 
 HEAT = 12
-"""So many texts compete at a time. The first heat is larger if more match about as well as the best."""
-_ABOUT_AS_WELL = 0.7
+"""So many texts compete at a time."""
+_ABOUT_AS_WELL, _RUNNERS_UP = 0.7, 8
+"""The first heat holds all that match about as well as the best, and some more: those may all just quote the query."""
 _PASSAGE = 384
 
 
@@ -21,13 +24,15 @@ def heats(texts: Sequence[bytes], query: Query, check: Check) -> list[list[int]]
     """The numbers of the texts, of which there are more than `HEAT`."""
     passages, owners = list[bytes](), list[int]()
     for number, text in enumerate(paced(texts, check)):
-        text = unescaped(View(text), check).data if b"\\u" in text else text
+        if is_page(text):
+            text = Passage(text).edited(markup_removals(text), check).data
+        elif b"\\u" in text:
+            text = unescaped(View(text), check).data
         bounds = [character_start(text, at) for at in paced(range(0, len(text) + _PASSAGE, _PASSAGE), check)]
         passages += [text[start:end] for start, end in pairwise(bounds)]
         owners += [number] * (len(bounds) - 1)
     best, groups = np.zeros(len(texts)), np.array(owners, np.int64)
     np.maximum.at(best, groups, query.scores(said_once(passages, check), groups, check)[0])
     order = np.argsort(-best, kind="stable").tolist()
-    # The very best may be a text that only repeats the query.
-    first = max(HEAT, int(np.count_nonzero(best > _ABOUT_AS_WELL * best[order[1]])))
+    first = max(HEAT, int(np.count_nonzero(best > _ABOUT_AS_WELL * best.max())) + _RUNNERS_UP)
     return [sorted(order[start:end]) for start, end in pairwise([0, *range(first, len(texts), HEAT), len(texts)])]

@@ -7,10 +7,9 @@ from urllib.parse import unquote_to_bytes
 
 import numpy as np
 
-from trusted_context_server.core.model import Check, Span
-from trusted_context_server.core.scanning.scanner import OVERLAP, compile_pattern
-from trusted_context_server.core.scanning.view import ONE_CHUNK, Parts, Sizes, View
-from trusted_context_server.core.text import CHUNK
+from trusted_context_server.core.model import Check
+from trusted_context_server.core.scanning.scanner import OVERLAP, PatternSet
+from trusted_context_server.core.scanning.view import ONE_CHUNK, Sizes, View
 
 _LONGEST_ESCAPE = 16
 _BACKSLASH, _PERCENT, _AMPERSAND = b"\\%&"
@@ -95,8 +94,7 @@ _PERCENTS = Substitution(
     _percent,
 )
 _ENTITIES = Substitution(b"&", rb"(&(?:#[0-9]{2,7}|#[xX]%s{2,6}|[a-zA-Z]{2,8});)" % _HEX, _entity)
-_WEB_ESCAPE = compile_pattern(r"%[0-9a-fA-F]{2}|&#?\w{2,8};")
-_NAME_REACH = 160
+WEB_ESCAPES = PatternSet([r"%[0-9a-fA-F]{2}|&#?\w{2,8};"])
 _BLANK_RUNS = _BlankRuns(b"", rb"([ \t-\r]{64,})", lambda run: b"\n" if b"\n" in run else b" ")
 
 
@@ -117,24 +115,6 @@ def web_decoded(view: View, check: Check) -> View:
     if _PERCENT in view.data:
         view = view.through(_PERCENTS, check)
     return view.through(_ENTITIES, check) if _AMPERSAND in view.data else view
-
-
-def lines_with_web_escapes(view: View, check: Check) -> View:
-    """Of a long text, only those lines and a few before each, where a name may stand. A short one stays whole."""
-    data, spans = view.data, list[Span]()
-    if len(data) <= ONE_CHUNK:
-        return view
-    position = 0
-    while position < len(data):
-        check()
-        if not (escape := _WEB_ESCAPE.search(data, position, position + CHUNK + _LONGEST_ESCAPE)):
-            position += CHUNK
-            continue
-        last = spans[-1][1] if spans else 0
-        start = data.rfind(b"\n", last, max(last, escape.start() - _NAME_REACH)) + 1 or last
-        position = data.find(b"\n", escape.start()) + 1 or len(data)
-        spans.append((spans.pop()[0] if spans and start == last else start, position))
-    return Parts(view, spans)
 
 
 def fully_decoded(data: bytes, check: Check) -> View:

@@ -5,20 +5,21 @@ detectors read the text as it is, and again after each layer that comes off.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
 
-from trusted_context_server.core.model import Check, Span
+from trusted_context_server.core.model import Check
 from trusted_context_server.core.scanning.escapes import Substitution, web_decoded
 from trusted_context_server.core.scanning.scanner import WINDOW, PatternSet, batches
-from trusted_context_server.core.scanning.view import ONE_CHUNK, Parts, View
+from trusted_context_server.core.scanning.sections import narrowed
+from trusted_context_server.core.scanning.view import ONE_CHUNK, View
 
 _LONGEST_MARK = 2200
-_SHORTEST_SECTION = 1024
 
 
 class _Marks(Substitution):
+    _BEFORE = ""
+
     def __init__(self, pattern: str, decode: Callable[[bytes], bytes] = lambda _: b"") -> None:
-        super().__init__(b"", f"({pattern})".encode(), decode)
+        super().__init__(b"", f"{self._BEFORE}({pattern})".encode(), decode)
 
     def chunk_end(self, data: bytes, start: int) -> int:
         end = start + ONE_CHUNK
@@ -33,8 +34,7 @@ class _Marks(Substitution):
 class _LineMarks(_Marks):
     """Those that begin a line. A line feed is far quicker to search for than ^, so a chunk is given one in front."""
 
-    def __init__(self, pattern: str) -> None:
-        Substitution.__init__(self, b"", rf"\n({pattern})".encode(), lambda _: b"")
+    _BEFORE = r"\n"
 
     def _split(self, chunk: bytes) -> list[bytes]:
         pieces = self._pattern.split(b"\n" + chunk)
@@ -144,10 +144,10 @@ def readings_for_values(view: View, check: Check, signs: list[int] | None = None
 
     Of a long text, the others hold only the parts that have a layer. `signs` are a short text's, if they are known.
     """
-    signs, layered = _layered(view, check) if signs is None else (signs, view)
+    signs, layered = narrowed(view, _SIGNS, check) if signs is None else (signs, view)
     if _COLOURED in signs:
         view = uncoloured(view, check)
-        signs, layered = _layered(view, check)
+        signs, layered = narrowed(view, _SIGNS, check)
     return [view, *_bared(layered, signs, check)] if signs else [view]
 
 
@@ -158,26 +158,6 @@ def readings_each(views: Sequence[View], check: Check) -> list[list[View]]:
         readings_for_values(view, check, own if len(view.data) <= ONE_CHUNK else None)
         for view, own in zip(views, signs, strict=True)
     ]
-
-
-def _layered(view: View, check: Check) -> tuple[list[int], View]:
-    """The text's signs, and its sections that have any, with their neighbours and the first, which may hold headings.
-
-    A section ends with an empty line. A listing, a diff or a quote has none, so it is never divided.
-    """
-    data = view.data
-    if len(data) <= ONE_CHUNK:
-        return _SIGNS.matching(data), view
-    edges, signs, wanted = [0], set[int](), {0}
-    while (start := edges[-1]) < len(data):
-        check()
-        end = data.find(b"\n\n", start + _SHORTEST_SECTION)
-        edges.append(end := len(data) if end < 0 else end + 2)
-        if own := _SIGNS.matching_long(data[start:end], check):
-            signs.update(own)
-            wanted.update(range(len(edges) - 3, len(edges)))
-    spans: list[Span] = [span for number, span in enumerate(pairwise(edges)) if number in wanted]
-    return list(signs), Parts(view, spans) if len(spans) < len(edges) - 1 else view
 
 
 def _bared(view: View, signs: list[int], check: Check) -> list[View]:

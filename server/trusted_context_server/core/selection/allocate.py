@@ -59,7 +59,9 @@ class Allocator:
             Peers(filling, self.hashes, self.query, self.state).share(peers)
         if _ran_short(filling.allocation) or all(len(peers) <= HEAT for peers in groups):
             return filling.allocation
-        return self._begun(spent).offer_all(ranked)
+        return self._begun(spent).offer_all(
+            ranked
+        )  # All fitted after all, and heats round their tokens in another order.
 
     def _begun(self, spent: int) -> Filling:
         filling = Filling(self.candidates, self.hashes, self.state, self.state.budget, spent)
@@ -82,7 +84,7 @@ class Allocator:
 
 
 def _ran_short(allocation: Allocation) -> bool:
-    return any(ruling.reason in LIMITS for ruling in allocation.rulings.values())
+    return bool(allocation.uncut) or any(ruling.reason in LIMITS for ruling in allocation.rulings.values())
 
 
 def _texts_of(allocation: Allocation) -> bytes:

@@ -19,7 +19,7 @@ from trusted_context_server.core.text import is_blank
 _SHORTEST_DUPLICATE = 200
 """In characters. Two orders can both say "Refund approved"."""
 _MOST_TOKENS_A_BYTE = 4
-_BYTES_A_TOKEN, _MOST_BYTES_A_TOKEN, _USUAL_WRAPPER = 3, 4, 64
+_BYTES_A_TOKEN, _BYTES_A_TOKEN_OF_PROSE, _USUAL_WRAPPER = 3, 4, 64
 """Guesses. They decide how much is read ahead, and never what is included."""
 _MOST_AHEAD, _WAVE = 1 << 19, 128
 """The bytes and the sources that are read at a time. What is found in them is held until the next wave."""
@@ -81,7 +81,7 @@ class Filling:
 
     def may_hold(self, candidates: Sequence[Candidate]) -> bool:
         """Whether all of them are likely to fit whole, by their size."""
-        sizes = [len(item.source.content) * self._scale // _MOST_BYTES_A_TOKEN for item in candidates]
+        sizes = [len(item.source.content) * self._scale // _BYTES_A_TOKEN_OF_PROSE for item in candidates]
         return sum(sizes) <= self._left() and all(
             size <= self.allowance(item.source)[0]
             for size, item in zip(sizes, paced(candidates, self._check), strict=True)

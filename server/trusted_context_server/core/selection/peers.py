@@ -18,6 +18,9 @@ from trusted_context_server.core.selection.candidates import Candidate
 from trusted_context_server.core.selection.filling import BLANK, LIMITS, Filling, dropped, duplicate_of, included
 from trusted_context_server.core.text import is_blank
 
+_LITTLE = 0.1
+"""Of the room."""
+
 
 class _Entrant(NamedTuple):
     candidate: Candidate
@@ -33,19 +36,20 @@ class Peers:
         self._check, self._tokenizer, self._scale = state.check, state.tokenizer, state.tokenizer.scale
 
     def share(self, peers: Sequence[Candidate]) -> None:
-        """Many are served in heats, the likeliest first, until one heat has to share what is left."""
-        allocation, (room, reason) = self._filling.allocation, self._filling.room(peers[0].source.trust)
+        """Many are served in heats, the likeliest first, until one has had to share and has left little."""
+        filling, trust = self._filling, peers[0].source.trust
+        allocation, room = filling.allocation, filling.room(trust)[0]
         first = len(allocation.placements)
-        for heat in self._heats(peers) if room >= self._filling.smallest else ():
-            if not self._serve(heat):
+        for heat in self._heats(peers) if room >= filling.smallest else ():
+            if not self._serve(heat) and filling.room(trust)[0] < _LITTLE * room:
                 break
         allocation.placements[first:] = sorted(allocation.placements[first:], key=lambda placed: placed.source.id)
         for candidate in paced(peers, self._check):
             if candidate.source.id not in allocation.rulings:
-                allocation.rulings[candidate.source.id] = self._left_out(candidate, room, reason)
+                allocation.rulings[candidate.source.id] = self._left_out(candidate, *filling.room(trust))
 
     def _heats(self, peers: Sequence[Candidate]) -> list[Sequence[Candidate]]:
-        if len(peers) <= HEAT or self._filling.may_hold(peers):
+        if len(peers) <= HEAT:
             return [peers]
         numbers = heats([candidate.source.content for candidate in peers], self._query, self._check)
         return [[peers[number] for number in heat] for heat in numbers]
@@ -61,10 +65,10 @@ class Peers:
             excerpts = self._excerpts([entrant for entrant in entrants if entrant.cost > entrant.cap], room)
         else:
             excerpts = self._excerpts(entrants, room)
-            shares = [
-                Share(excerpt, self._filling.measure(entrant.wrapper, b"") + excerpt.gap, entrant.cap)
-                for entrant, excerpt in zip(paced(entrants, self._check), excerpts.values(), strict=True)
-            ]
+            shares = []
+            for candidate, wrapper, _, _, cap in paced(entrants, self._check):
+                excerpt = excerpts[candidate.source.id]
+                shares.append(Share(excerpt, self._filling.measure(wrapper, b"") + excerpt.gap, cap))
             parts = divide(shares, room, self._check)
         if entrants and not any(parts):  # No whole piece fits, but the head of the first may.
             parts[0] = room
