@@ -5,9 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from trusted_context_server.core.inspection.passage import Passage
 from trusted_context_server.core.model import Check, paced
-from trusted_context_server.core.relevance.html_page import is_page, markup_removals
+from trusted_context_server.core.relevance.html_page import is_page
 from trusted_context_server.core.relevance.query import Query, said_once
 from trusted_context_server.core.scanning.escapes import unescaped
 from trusted_context_server.core.scanning.view import View
@@ -21,12 +20,12 @@ _PASSAGE = 384
 
 
 def heats(texts: Sequence[bytes], query: Query, check: Check) -> list[list[int]]:
-    """The numbers of the texts, of which there are more than `HEAT`."""
+    """The numbers of the texts. HTML pages are all in one heat: a page that went whole would keep its markup."""
+    if len(texts) <= HEAT or any(map(is_page, paced(texts, check))):
+        return [list(range(len(texts)))]
     passages, owners = list[bytes](), list[int]()
     for number, text in enumerate(paced(texts, check)):
-        if is_page(text):
-            text = Passage(text).edited(markup_removals(text), check).data
-        elif b"\\u" in text:
+        if b"\\u" in text:
             text = unescaped(View(text), check).data
         bounds = [character_start(text, at) for at in paced(range(0, len(text) + _PASSAGE, _PASSAGE), check)]
         passages += [text[start:end] for start, end in pairwise(bounds)]

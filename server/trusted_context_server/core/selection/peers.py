@@ -11,7 +11,7 @@ from trusted_context_server.core.layout.wrappers import Wrapper
 from trusted_context_server.core.model import Decision, Reason, Ruling, paced
 from trusted_context_server.core.quarantine.rulings import ruling_for
 from trusted_context_server.core.relevance.excerpt import Excerpt, weigh
-from trusted_context_server.core.relevance.heats import HEAT, heats
+from trusted_context_server.core.relevance.heats import heats
 from trusted_context_server.core.relevance.query import Query
 from trusted_context_server.core.relevance.sharing import Share, divide
 from trusted_context_server.core.selection.candidates import Candidate
@@ -40,19 +40,14 @@ class Peers:
         filling, trust = self._filling, peers[0].source.trust
         allocation, room = filling.allocation, filling.room(trust)[0]
         first = len(allocation.placements)
-        for heat in self._heats(peers) if room >= filling.smallest else ():
-            if not self._serve(heat) and filling.room(trust)[0] < _LITTLE * room:
+        contents = [candidate.source.content for candidate in peers]
+        for heat in heats(contents, self._query, self._check) if room >= filling.smallest else ():
+            if not self._serve([peers[number] for number in heat]) and filling.room(trust)[0] < _LITTLE * room:
                 break
         allocation.placements[first:] = sorted(allocation.placements[first:], key=lambda placed: placed.source.id)
         for candidate in paced(peers, self._check):
             if candidate.source.id not in allocation.rulings:
                 allocation.rulings[candidate.source.id] = self._left_out(candidate, *filling.room(trust))
-
-    def _heats(self, peers: Sequence[Candidate]) -> list[Sequence[Candidate]]:
-        if len(peers) <= HEAT:
-            return [peers]
-        numbers = heats([candidate.source.content for candidate in peers], self._query, self._check)
-        return [[peers[number] for number in heat] for heat in numbers]
 
     def _serve(self, peers: Sequence[Candidate]) -> bool:
         """Says whether each had all that its cap allows."""
