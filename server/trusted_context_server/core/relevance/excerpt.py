@@ -110,7 +110,8 @@ class Excerpt:
 
     def addition(self, number: int, chosen: set[int]) -> tuple[set[int], int]:
         """The pieces that choosing this one brings along, and about what they add to the cost."""
-        needs, costs, last = self.pieces.needs, self._costs, len(self.worth) - 1
+        needs, costs = self.pieces.needs, self._costs
+        last = -1 if self.is_reduced else len(self.worth) - 1  # A page ends in a marker even if all its text stays.
         added, pending = {number}, list(needs[number])
         while pending:
             if (next_ := pending.pop()) not in chosen and next_ not in added:
@@ -155,7 +156,7 @@ class Excerpt:
 
     def _head(self, allowance: int, measure: Callable[[bytes], int]) -> Cut | None:
         """For when no whole piece fits. It ends before a table's row, and never inside one."""
-        whole, state = self._whole, self._state
+        whole, state = self.passage if self.passage.data.strip() else self._whole, self._state
         head = shorten(
             whole, allowance, lambda data: measure(self._closed(Passage(data)).data), state, wrapped=self._wrapped
         )
@@ -164,7 +165,7 @@ class Excerpt:
         pairs = zip(head[0].data.rpartition(MARKER)[0], whole.data, strict=False)
         same = sum(takewhile(bool, starmap(eq, pairs)))
         end, cut = character_start(whole.data, same), head[0]
-        if not self.is_reduced and any(first < end < last for first, last in self.pieces.tables):
+        if any(first < end < last for first, last in self.pieces.tables):
             end = self.pieces.starts[bisect_right(self.pieces.starts, end) - 1]
             if not end and self._wrapped:
                 return None
