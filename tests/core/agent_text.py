@@ -19,7 +19,7 @@ from tests.inputs.shapes import expand
 from tests.requests import body, request, source
 
 
-def check_row(compiler, row, seeds=3):
+def check_row(compiler, row, seeds: int = 3) -> None:
     for seed in range(seeds if row.get("fill") else 1):
         _check(compiler, _filled(row, seed))
 
