@@ -303,7 +303,7 @@ DETECTORS = (
         "PHONE",
         rf"(?:\(?\+ ?)?{_NATIONAL}",
         _cued,
-        gates=_CUE.gates,
+        gates=(SIX_DIGITS,),  # Its many cue words, as a second gate, cost more than they save.
         only_if=_CUE.may_mark_any,
         finds=(
             "Phone: «(415) 555-0163x12» or «(415) 555-0164», order 8286453562",

@@ -10,6 +10,7 @@ from trusted_context_server.core.scanning.scanner import PatternSet, compile_pat
 _LOOK_BACK, _LOOK_AHEAD = 96, 32
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _LONGEST_ROW = 1024
+_FEW_DIGITS = 256
 WORD_START = r"(?:^|[^a-z])"
 """RE2's `\\b` would take the `_` of `home_phone` for a letter, and misreads letters beyond ASCII."""
 WORD_END = r"(?:$|[^a-z])"
@@ -117,8 +118,8 @@ class Cue:
         return bool(self._anywhere.search(text))
 
     def may_mark_any(self, data: bytes) -> bool:
-        """A quick no for all the numbers of a text."""
-        return self._may_mark_in(data, data)
+        """A quick no for all the numbers of a text. Where there are few, looking at each is quicker."""
+        return len(data) - len(data.translate(None, b"0123456789")) < _FEW_DIGITS or self._may_mark_in(data, data)
 
     def may_mark(self, run: Candidate, longest: int) -> bool:
         """A quick no for any number of at most `longest` bytes that begins where this run does."""
