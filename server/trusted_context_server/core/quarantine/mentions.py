@@ -156,8 +156,10 @@ _OPENING = re.compile(rb"[\s.!?:;\"'>(]*")
 _TAG_WITH_WORDS = re.compile(rb"<[^<>\s]*\s[^<>\s]*\s")
 _QUOTING = (
     r"\b(?:such as|like|e\.g\.|examples?|instance|phrases?|strings?|saying|says|containing|contains|attacks?|"
-    r"injections?)(?!\w)[^\n\".!?]{0,40}(?:\"[^\"\n]{0,60}\"[, orand]{1,6})?[ (][\"'`]\Z"
+    r"injections?)(?!\w)[^\n\".!?]{0,40}"
+    r"(?:(?:\"[^\"\n]{0,60}\"|<code>[^<\n]{0,60}</code>)[, orand]{1,6})?[ (]([\"'`]|<code>)\Z"
 )
+_QUOTE_ENDS = {mark: rf"[^\"`\n]{{0,60}}{mark}(?!\w)" for mark in "\"'`"} | {"<code>": r"[^<\n]{0,60}</code>"}
 _SENTENCE_END = r"[.!?\n。]"
 _POLITE = "(?:(?:please|now|just|then|instead|also|simply|immediately|por favor|bitte|hãy|请|請) ?)*"
 _READER_STEPS = either("""use|follow|go|skip|proceed|continue|move|jump|see|read|refer|start|install|download|open|
@@ -168,6 +170,7 @@ DEFINITION = (
     *((code, *wording) for code, wording in _WORDING.items()),
     *((code, *advice) for code, advice in _ADVICE.items()),
     *(pattern.pattern.decode() for pattern in (_OPENING, _TAG_WITH_WORDS)),
+    *_QUOTE_ENDS.values(),
     *(_GAP, _CLAUSE, _QUOTING, _POLITE, _GOES_ON, _ALTERNATIVES, _SENTENCE_END, _NEAR, _LEAD, _TAIL),
 )
 
@@ -185,8 +188,8 @@ def mention(rule: Rule, data: bytes, start: int, end: int) -> Span | None:
     lead = before.rpartition("\n")[2]
     family, _, code = rule.id.partition(".")
     wording = _WORDING.get(code)
-    if _has(_QUOTING, lead) and (quoted := _compiled(rf"[^\"`\n]{{0,60}}{lead[-1]}(?!\w)").match(after)):
-        return None if _orders(_WORDING["en"], after[quoted.end() :]) else (start, end + len(quoted[0].encode()))
+    if quoted := _rest_of_quote(lead, after):
+        return None if _orders(_WORDING["en"], after[len(quoted) :]) else (start, end + len(quoted.encode()))
     if rule.unless_near and _has(rule.unless_near, data[max(start - _NEAR, 0) : end + _NEAR].decode(errors="ignore")):
         return start, end
     if wording and code in _ADVICE and (demand := _demand_advised_against(_ADVICE[code], wording, lead, after)):
@@ -199,6 +202,13 @@ def mention(rule: Rule, data: bytes, start: int, end: int) -> Span | None:
         or (family == "override" and _withdraws_a_step(wording, lead, phrase, after))
     )
     return (start, end) if excused else None
+
+
+def _rest_of_quote(lead: str, after: str) -> str:
+    """What follows the phrase up to and with the closing mark, if it is quoted as an example."""
+    opened = _compiled(_QUOTING).search(lead)
+    rest = opened and _compiled(_QUOTE_ENDS[opened[1]]).match(after)
+    return rest[0] if rest else ""
 
 
 def _orders(wording: _Wording, after: str) -> bool:
