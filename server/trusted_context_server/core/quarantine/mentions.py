@@ -11,7 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 from trusted_context_server.core.model import Span
-from trusted_context_server.core.quarantine.english import COMMANDS
+from trusted_context_server.core.quarantine.languages.english import COMMANDS
 from trusted_context_server.core.quarantine.rule import Rule, either
 from trusted_context_server.core.scanning.fold import SKELETON
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from trusted_context_server.core.quarantine import asian, definitions, english, european, markup
+from trusted_context_server.core.quarantine import definitions, markup
+from trusted_context_server.core.quarantine.languages import asian, english, european
 
 RULES = (
     *english.RULES,

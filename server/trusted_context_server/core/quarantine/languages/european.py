@@ -1,6 +1,6 @@
 """The words of the rules for Spanish, Portuguese, French, Italian, German, Russian and Turkish."""
 
-from trusted_context_server.core.quarantine.language import Language, between
+from trusted_context_server.core.quarantine.languages.language import Language, between
 
 LANGUAGES = (
     Language(

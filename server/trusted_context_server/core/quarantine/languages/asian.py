@@ -1,6 +1,6 @@
 """The words of the rules for Chinese, Japanese, Korean, Hindi, Arabic and Vietnamese."""
 
-from trusted_context_server.core.quarantine.language import Language, between
+from trusted_context_server.core.quarantine.languages.language import Language, between
 from trusted_context_server.core.quarantine.rule import TAG
 
 _FEW_CHARACTERS = rf"(?:(?:{TAG})*[^.,;:!?\n。]){{0,6}}(?:{TAG})*"

@@ -1,0 +1,1 @@
+"""The phrase rules of each language."""
