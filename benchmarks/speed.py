@@ -6,7 +6,7 @@ import sysconfig
 from collections.abc import Callable
 from functools import partial
 from itertools import count, islice
-from pathlib import Path
+from pydoc_data.topics import topics
 from typing import Any
 
 import re2
@@ -227,7 +227,7 @@ def large_texts(size: int = 200_000) -> dict[str, str]:
         return "\n".join(text for _, text in islice(installed(*patterns), 14))
 
     texts = {
-        "prose": joined("/usr/share/common-licenses/*", f"{Path.cwd()}/docs/*.md"),
+        "prose": joined("/usr/share/common-licenses/*") + "\n\n".join(text for _, text in sorted(topics.items())),
         "Markdown": joined("/usr/share/doc/nodejs/api/*.md"),
         "code": joined(f"{sysconfig.get_path('stdlib')}/*.py"),
         "log": log("syslog", 1, 4000)[0],
