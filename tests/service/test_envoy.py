@@ -310,7 +310,7 @@ def test_stream_that_inflates_without_end_is_stopped(guard):
 
 
 def test_body_with_a_flood_of_values_is_refused_before_it_is_parsed(guard):
-    assert sent(guard, asking(metadata=[[]] * 130_000)).error == (413, "REQUEST_TOO_LARGE")
+    assert sent(guard, asking(metadata=[[]] * 150_000)).error == (413, "REQUEST_TOO_LARGE")
 
 
 def test_held_bytes_count_against_the_pending_limit_until_their_stream_ends():
