@@ -14,6 +14,7 @@ from trusted_context import InvalidArgumentError, Session
 from trusted_context_server import Compiler, PolicyError
 from trusted_context_server.core.model import Trust, never_stop
 from trusted_context_server.core.redaction import spreading
+from trusted_context_server.core.scanning.lexicon import Lexicon
 
 SSN = "536906571"
 CUED = f"My SSN is {SSN}."
@@ -156,14 +157,30 @@ def test_bad_known_values_are_named_and_not_quoted(compiler, known):
     assert "Okafor" not in str(raised.value)
 
 
-def test_many_values_are_found_as_a_few_are(monkeypatch):
-    rng, words = random.Random(1), ["ann", "berg", "ödön", "李", "x9", "Cole"]
-    known = {" ".join(rng.choices(words, k=rng.randint(2, 4))): "PERSON" for _ in range(60)}
-    text = "".join(rng.choice(words) + rng.choice([" ", " ", " ", "_", "\\n", "%20", "7", ""]) for _ in range(3000))
-    spread, place = spreading.Spread(known, never_stop), spreading.Place(0, Trust.USER, False)
-    indexed = list(spread.find(text.encode(), place))
-    monkeypatch.setattr(spreading, "_FEW", 10**6)
-    assert indexed == list(spread.find(text.encode(), place)) != []
+def test_where_a_value_is_found_does_not_depend_on_the_others():
+    rng, place = random.Random(1), spreading.Place(0, Trust.USER, False)
+    values = {"ann berg": "PERSON", "ödön 李": "PERSON", "+1 415 555 0184": "PHONE", "x9-Kq72": "SECRET"}
+    words = [*values, "ANN_BERG", "ann\\nberg", "(415) 555-0184", "4155550184", "x9-kq72", "x9%2DKq72", "ann", "7"]
+    text = "".join(rng.choice(words) + rng.choice([" ", " ", "_", "\\n", "%20", "<b>", ""]) for _ in range(3000))
+    findings = []
+    for others in ({}, {f"9{number}317{number}": "US_SSN" for number in range(10, 90)}):
+        spread = spreading.Spread({}, never_stop)
+        for value, type_ in (others | values).items():
+            spread.learn(spreading.Found(value.encode(), type_, b"", True), 0)
+        findings.append(list(spread.find(text.encode(), place)))
+    assert findings[0] == findings[1]
+    assert {type_ for *_, type_ in findings[0]} == set(values.values())
+
+
+def test_a_lexicon_finds_every_text_that_begins_a_word():
+    rng, lexicon = random.Random(2), Lexicon()
+    known = {bytes(rng.choices(b"ab \xff\0", k=rng.randint(1, 7))) for _ in range(300)}
+    for text in sorted(known, key=lambda text: text[::-1]):
+        lexicon.add(text)
+    data = bytes(rng.choices(b"ab \xff\0", k=2000))
+    starts = [at for at in range(len(data)) if not (at and data[at - 1 : at + 1].isalnum())]
+    expected = {(at, text) for at in starts for text in known if data.startswith(text, at)}
+    assert {(at, text) for at in lexicon.starts(data) for text in lexicon.at(data, at)} == expected != set()
 
 
 def test_a_placeholder_that_only_spreading_makes_is_restored(with_policy):
@@ -199,3 +216,69 @@ def test_no_cut_leaves_a_part_of_a_value_that_another_source_gives_away(compiler
         contexts = [compiler.compile(request(echo, cued, max_tokens=n, **fields)).context for n in range(70, 130)]
         assert any("word [PHONE]" in context for context in contexts)
         assert not any("828" in context for context in contexts)
+
+
+@pytest.mark.parametrize("others", [0, 100])
+@pytest.mark.parametrize(
+    ("echo", "expected"),
+    [
+        ("7,\x1b[01;31m\x1b[K536906571\x1b[m\x1b[K,open", "7,\x1b[01;31m\x1b[K[US_SSN]\x1b[m\x1b[K,open"),
+        ("5369\x1b[31m065\x1b[0m71 is closed", "[US_SSN] is closed"),
+        ("/find?q=%20536906571", "/find?q=%20[US_SSN]"),
+        ("536 90 6571 or 536.90.6571", "[US_SSN] or [US_SSN]"),
+        ("Mia\u00a0Li, Mia&nbsp;Li, <b>Mia</b> Li", "[PERSON], [PERSON], <b>[PERSON]"),
+        ("Mia\nLi, Mia\tLi, Mia   Li", "[PERSON]\n[PERSON], [PERSON]\t[PERSON], [PERSON]   [PERSON]"),
+        ("Sean O\u2019Brien, 'Sean O''Brien', Sean O&#x27;Brien", "[PERSON], '[PERSON]', [PERSON]"),
+        ("Jos&eacute; Ruiz, Jos=C3=A9 Ruiz, Jos%C3%A9+Ruiz", "[PERSON], [PERSON], [PERSON]"),
+        (json.dumps(json.dumps(["a\nJosé Ruiz"])), json.dumps(json.dumps(["a\n[PERSON]"]))),
+        ("Mia <b>Li</b>nk and 1\x1b[0m536906571", "Mia <b>Li</b>nk and 1\x1b[0m536906571"),
+    ],
+)
+def test_an_echo_is_found_however_it_is_dressed(compiler, echo, expected, others):
+    names = ["Mia Li", "Sean O'Brien", "José Ruiz", *(f"Guest{number}" for number in range(others))]
+    message = chat(Say("user", CUED), result("find", echo), known_values=dict.fromkeys(names, "PERSON"))
+    assert texts(compiler.compile(message))[-1] == expected
+
+
+@pytest.mark.parametrize(
+    ("found", "echo"),
+    [
+        ("GET /?password=Zr8%40kq2Lm9&x=1", "Zr8@kq2Lm9"),
+        ("GET /?password=Zr8%40kq2Lm9&x=1", "Zr8%40kq2Lm9"),
+        ("password=Xk7mQ2\x1b[0mvLp9Rt", "Xk7mQ2vLp9Rt"),
+        ("My phone is (415) 555-0184", "415-555-0184"),
+        ("My phone is 4155550184", "(415) 555-0184"),
+        ("Reach me on +1 415 555 0184", "4155550184"),
+        ("Reach me on +442079460958", "02079460958"),
+    ],
+)
+def test_a_value_spreads_as_it_was_meant(compiler, found, echo):
+    alone, after = (
+        texts(compiler.compile(chat(Say("user", first), result("find", f"No {echo} here"))))[-1]
+        for first in ("Hi.", found)
+    )
+    assert echo in alone
+    assert after in ("No [SECRET] here", "No [PHONE] here")
+
+
+def test_an_echo_is_found_at_any_offset_and_json_stays_valid():
+    spread, place = spreading.Spread({"Zoë Li": "PERSON"}, never_stop), spreading.Place(0, Trust.USER, False)
+    for size in range(8000, 8220):
+        data = json.dumps("x" * size + "\\" * 70 + " \nZoë Li\\ Zoë Lin").encode()
+        assert [data[start:end] for start, end, _ in spread.find(data, place)] == [rb"Zo\u00eb Li"]
+
+
+@each_format
+def test_a_name_leaves_tool_names_and_keys_alone(with_policy, format_):
+    steps = [
+        Say("user", "Hello."),
+        result("find", {"first_name": "Ledger", "last_name": "Okafor"}),
+        result("get_ledger", {"ledger_id": 4, "owner": "ledger"}, ledger_id=4),
+    ]
+    context = with_policy(NAMES).compile(turn(format_, steps, known_values={"get": "MEMBER"})).context
+    assert context.count("ledger") == context.count("get_ledger") + context.count("ledger_id") == 3
+
+
+def test_one_character_of_a_name_does_not_spread_alone(with_policy):
+    steps = result("find", {"first_name": "明", "last_name": "王"}), result("find", "王明, 明天发货")
+    assert texts(with_policy(NAMES).compile(chat(*steps)))[-1] == "[PERSON], 明天发货"

@@ -6,7 +6,7 @@ from typing import Any
 
 from trusted_context_server.core.call_state import CallState
 from trusted_context_server.core.conversation.formats.pdf import page_count
-from trusted_context_server.core.conversation.message import Json, Message, compact_json
+from trusted_context_server.core.conversation.message import PLAIN_NAME, Json, Message, compact_json
 from trusted_context_server.core.model import paced
 
 _MANY_MEMBERS = 256
@@ -21,8 +21,6 @@ _BOOKKEEPING = frozenset(
     )
 )
 _CODE = re.compile(r"[\w.:/+|=-]{0,512}", re.ASCII)
-_NAME = re.compile(r"(?!.{129})(?!.*(?:\d{3}.?\d{3}|(?=[A-Za-z]{0,19}\d)[A-Za-z\d]{20}))[\w.-]*", re.ASCII)
-"""A long number may be a card's, and a long run of letters and digits may be a key."""
 
 
 def uninspected(message: Message, state: CallState) -> tuple[int, bool]:
@@ -88,14 +86,14 @@ def _unread(message: Message, state: CallState) -> Iterator[Json]:
 def _is_bookkeeping(key: str, item: Any) -> bool:
     """A switch, a position, or an id or code that looks like one. In any other form it is text."""
     if isinstance(item, bool) or (isinstance(item, int) and abs(item) < 10**7):
-        return bool(_NAME.fullmatch(key))
+        return bool(PLAIN_NAME.fullmatch(key))
     if key not in _BOOKKEEPING:
         return False
     if isinstance(item, dict):
         return len(item) < _MANY_MEMBERS and all(
-            _NAME.fullmatch(name) and _CODE.fullmatch(str(inner)) for name, inner in item.items()
+            PLAIN_NAME.fullmatch(name) and _CODE.fullmatch(str(inner)) for name, inner in item.items()
         )
-    return isinstance(item, str) and bool((_NAME if "name" in key else _CODE).fullmatch(item))
+    return isinstance(item, str) and bool((PLAIN_NAME if "name" in key else _CODE).fullmatch(item))
 
 
 def _thought_tokens(thought: Json, state: CallState) -> int:

@@ -74,7 +74,10 @@ def flatten(draft: Draft, reason: Reason, format_: Format, state: CallState) -> 
 
 
 def fragments_of(slots: Sequence[Slot], origin: Origin, trust: Trust, position: int) -> list[Fragment]:
-    return [Fragment(slot.read(), Origin.ARGUMENTS if slot.structured else origin, trust, position) for slot in slots]
+    return [
+        Fragment(slot.read(), Origin.ARGUMENTS if slot.structured else origin, trust, position, "", slot.names_a_tool)
+        for slot in slots
+    ]
 
 
 def _texts(

@@ -1,6 +1,7 @@
 """A provider's message as the stages see it: where its texts are, and which calls it makes or answers."""
 
 import json
+import re
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -12,6 +13,8 @@ from trusted_context_server.core.model import Repair
 Json = dict[str, Any]
 _T = TypeVar("_T")
 _TYPE_NAMES: dict[type, str] = {str: "a string", list: "an array", dict: "an object"}
+PLAIN_NAME = re.compile(r"(?!.{129})(?!.*(?:\d{3}.?\d{3}|(?=[A-Za-z]{0,19}\d)[A-Za-z\d]{20}))[\w.-]*", re.ASCII)
+"""It has no long number, which may be a card's, and no long run of letters and digits, which may be a key."""
 compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -40,6 +43,7 @@ class Slot:
     """It holds a call's arguments. If they are JSON, that must stay valid."""
     base64: bool = False
     """It holds a text file, as base64 or a data URL."""
+    names_a_tool: bool = False
 
     @property
     def value(self) -> Any:
@@ -149,7 +153,7 @@ class Message:
         """`group` is the key that holds the tool's namespace."""
         name = qualified(named.get(group), member(named, "name", str, path))
         self.calls.append(Call(id_slot.value if id_slot else name, name, id_slot, needs_result))
-        self.texts.append(Slot(named, "name"))
+        self.texts.append(Slot(named, "name", names_a_tool=bool(PLAIN_NAME.fullmatch(name))))
 
     def record(self, repair: Repair) -> None:
         if repair not in self.repairs:

@@ -35,10 +35,12 @@ class Fragment(NamedTuple):
     position: int = SOURCES
     """That of its message. A value that is found in it spreads to texts at this position or later."""
     source_id: str = ""
+    names_a_tool: bool = False
+    """Nothing spreads into it: a provider refuses a name with a placeholder, and it must match its definition."""
 
     def passage(self, *, traced: bool = False) -> Passage:
         by_model = self.origin in _BY_MODEL
         by_user = self.origin in _BY_USER or (self.trust is Trust.USER and bool(self.source_id))
         # The model's trust falls from turn to turn, and what spreads from its earlier words must not change with it.
         place = Place(self.position, Trust.UNTRUSTED if by_model else self.trust, by_user, by_model, self.source_id)
-        return Passage(self.data, trail=() if traced else None, place=place)
+        return Passage(self.data, trail=() if traced else None, place=None if self.names_a_tool else place)

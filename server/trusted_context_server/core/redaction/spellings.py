@@ -1,24 +1,25 @@
 """The spellings under which a value is looked for again, once it is known to be personal."""
 
-import html
 import json
 import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
-from urllib.parse import quote
+
+from phonenumbers import COUNTRY_CODE_TO_REGION_CODE
 
 from trusted_context_server.core.redaction.detector import SECRET
 
-PERSON = "PERSON"
+PERSON, BIRTH_DATE = "PERSON", "BIRTH_DATE"
 LONGEST_VALUE = 512
 """In bytes."""
 _GROUPED_NUMBER = re.compile(r"\+?[\d ()./-]+")
 _ISO_DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)")
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+_LONGEST_NAME = 48
 _SHORTEST, _SHORTEST_NUMBER, _SHORTEST_WORD = 6, 7, 12
-_PLAIN = re.compile(r"[A-Za-z0-9_.-]+")
+_USUAL_GROUPS = re.compile(r"(\d{3})(\d{2,3})(\d{4})|(\d{4})(\d{4})(\d{4})(\d{4})")
 _ROUND_NUMBER = re.compile(r"(\d)\1+|\d0+|0?1234567?8?9?0?")
 # Model-written: given and family names that are also everyday English words.
 _WORDS = frozenset(
@@ -39,20 +40,29 @@ _WORDS = frozenset(
 )
 
 
-class Spelling(NamedTuple):
-    text: bytes
+class Manner(NamedTuple):
     exact: bool = False
     """Its case counts, since in another it may be an ordinary word."""
     parting: int = 0
     """Where a space parts two names that were found apart. Each keeps the placeholder that it has in its record."""
     only_by_model: bool = False
+    is_one_word: bool = False
+    """Of a name. In lower case in a key, as in "account_id", it is the data's own word."""
+
+
+class Spelling(NamedTuple):
+    text: bytes
+    manner: Manner = Manner()
+
+
+_ANY_CASE, _EXACT = Manner(), Manner(exact=True)
 
 
 def of_known(value: str) -> Iterator[Spelling]:
     """The application has named it, so it counts however short or common it is."""
     if value.isalpha() and value.isascii() and (len(value) <= 3 or value.lower() in _WORDS):
-        return iter({Spelling(form.encode(), exact=True) for form in (value, value.capitalize(), value.upper())})
-    return _written(value, *_joined(value.split()), _compact(value))
+        return iter({Spelling(form.encode(), _EXACT) for form in (value, value.capitalize(), value.upper())})
+    return _written(value, *_joined(value.split()), _compact(value), *_regrouped(value))
 
 
 def of_found(value: str, type_: str, name_before: str) -> Iterator[Spelling]:
@@ -65,33 +75,35 @@ def of_found(value: str, type_: str, name_before: str) -> Iterator[Spelling]:
         if len(words) > 1:
             yield from _written(value, *_joined(words))
         for word in words:
-            if word.lower() not in _WORDS and len(word.encode()) > 2 and word[0].isalpha() and not word.endswith("."):
-                # Under five letters, a name in lower case is too often an abbreviation or a word of another language.
-                yield from _written(word) if len(word.encode()) >= 5 else [Spelling(word.capitalize().encode(), True)]
-    elif type_ == "BIRTH_DATE" and (date := _ISO_DATE.fullmatch(value)):
+            if word.lower() in _WORDS or len(word) < 2 or not word[0].isalpha() or word.endswith("."):
+                continue
+            if (size := len(word.encode())) >= 5:
+                yield from _written(word, manner=Manner(is_one_word=True))
+            elif size > 2:  # In lower case, a short name is too often an abbreviation or a word of another language.
+                yield Spelling(word.capitalize().encode(), _EXACT)
+    elif type_ == BIRTH_DATE and (date := _ISO_DATE.fullmatch(value)):
         yield from _written(value, *_dates(*date.groups()))
     elif type_ == "ADDRESS" and len(value.split()) < 3 and not any(map(str.isdigit, value)):
         return  # A town is named for many other reasons.
     elif _GROUPED_NUMBER.fullmatch(value):
-        digits = _compact(value).lstrip("+")
-        if len(digits) >= _SHORTEST_NUMBER and not _ROUND_NUMBER.fullmatch(digits):
-            yield from _written(value, digits)
+        if numbers := _regrouped(value):
+            yield from _written(value, *numbers)
     elif len(value) >= (_SHORTEST_WORD if value.isalpha() and value[1:].islower() else _SHORTEST):
-        yield from (item._replace(exact=type_ == SECRET) for item in _written(value))
+        yield from _written(value, manner=Manner(exact=type_ == SECRET))
 
 
 def of_restored(value: str, type_: str) -> Iterator[Spelling]:
     """In the model's words even a short or common value stands for its placeholder, which a guard has restored."""
     if type_ != SECRET and len(value) >= (4 if value.isdigit() else 2):
         for text in (value, json.dumps(value)[1:-1]):
-            yield Spelling(text.encode(), exact=True, only_by_model=True)
+            yield Spelling(text.encode(), Manner(exact=True, only_by_model=True))
 
 
 def _pair(first: str, second: str) -> Iterator[Spelling]:
     pairs = product(*({form.encode().lower() for form in _forms(name)} for name in (first, second)))
     partings = {b"%s %s" % pair: len(pair[0]) for pair in pairs}
-    for spelling in _written(*_joined([*first.split(), *second.split()])):
-        yield spelling._replace(parting=partings.get(spelling.text.lower(), 0))
+    for text, _ in _written(*_joined([*first.split(), *second.split()])):
+        yield Spelling(text, Manner(parting=partings.get(text.lower(), 0)))
 
 
 def _dates(year: str, month: str, day: str) -> Iterator[str]:
@@ -105,27 +117,49 @@ def _compact(value: str) -> str:
     return re.sub(r"[ ()./-]", "", value) if _GROUPED_NUMBER.fullmatch(value) else value
 
 
+def _regrouped(value: str) -> list[str]:
+    """A telling number with other signs between its groups, and without its country's code."""
+    groups = re.findall("[0-9]+", value) if _GROUPED_NUMBER.fullmatch(value) else []
+    ways, numbers = [groups], list[str]()
+    if groups and value.startswith("+"):
+        first, *rest = groups
+        for size in (size for size in (1, 2, 3) if int(first[:size]) in COUNTRY_CODE_TO_REGION_CODE):
+            if national := [group for group in (first[size:], *rest) if group]:
+                ways = [["".join(groups)], national, ["0" + national[0], *national[1:]]]
+            break
+    for way in ways:
+        if len(digits := "".join(way)) < _SHORTEST_NUMBER or _ROUND_NUMBER.fullmatch(digits):
+            continue
+        if len(way) == 1 and (usual := _USUAL_GROUPS.fullmatch(digits)):
+            way = list(filter(None, usual.groups()))
+        numbers += [joint.join(way) for joint in ("", " ", "-", ".")]
+        numbers += ["({}) {}-{}".format(*way)] if len(way) == 3 else []
+    return numbers
+
+
 def _joined(words: list[str]) -> list[str]:
     """As in prose and in ids: Mia Li, mia_li, mia.li."""
     joints = (" ", ", ", "_", ".", "-", "+", "")
-    joined = [joint.join(words) for joint in joints] if 1 < len(words) <= 4 else []
+    joined = (
+        [joint.join(words) for joint in joints] if 1 < len(words) <= 4 and sum(map(len, words)) <= _LONGEST_NAME else []
+    )
     unaccented = (re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)) for text in joined[2:])
     return [text for text in dict.fromkeys([*joined, *unaccented]) if len(text.encode()) >= 5]
 
 
-def _written(*values: str) -> Iterator[Spelling]:
-    texts = (form for value in values for form in ([value] if _PLAIN.fullmatch(value) else _forms(value)))
-    return (Spelling(text.encode()) for text in dict.fromkeys(texts))
+def _written(*values: str, manner: Manner = _ANY_CASE) -> Iterator[Spelling]:
+    texts = dict.fromkeys(form for value in values for form in _forms(value))
+    return (Spelling(text.encode(), manner) for text in texts)
 
 
 def _forms(value: str) -> list[str]:
-    """As it is, in JSON strings, in a URL and in HTML. Beyond ASCII, also in other cases and with accents apart."""
-    forms = []
-    cases = (value.lower(), value.upper(), value.title(), *(unicodedata.normalize(to, value) for to in ("NFC", "NFD")))
-    for case in [value] if value.isascii() else [value, *cases]:
-        in_html = html.escape(case)
-        for text in dict.fromkeys((case, in_html, in_html.replace("&#x27;", "&#39;"))):
-            in_json = json.dumps(text)[1:-1]
-            forms += [text, in_json, json.dumps(in_json)[1:-1]]
-        forms.append(quote(case, safe=""))
-    return forms
+    """Beyond ASCII, also in other cases and with accents apart."""
+    if value.isascii():
+        return [value]
+    return [
+        value,
+        value.lower(),
+        value.upper(),
+        value.title(),
+        *(unicodedata.normalize(to, value) for to in ("NFC", "NFD")),
+    ]

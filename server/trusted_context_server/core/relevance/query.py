@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from trusted_context_server.core.model import Check, paced
 from trusted_context_server.core.scanning.fold import SKELETON
+from trusted_context_server.core.scanning.lexicon import runs_of_four
 from trusted_context_server.core.text import character_start
 
 LONGEST_QUERY = 2048
@@ -117,7 +118,7 @@ def _distinct(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
 def _runs(data: bytes, *, with_pairs: bool) -> tuple[list[NDArray[np.uint32]], NDArray[np.intp] | None]:
     """The hashes of the runs of four, and of two; and where each run starts, unless the text is ASCII."""
     if data.isascii():  # Four bytes, read as one number, are what `_hashes` makes of their codes.
-        return [np.ndarray(max(0, len(data) - 3), "<u4", data.translate(_AS_WORDS), strides=(1,)) * _MIX], None
+        return [runs_of_four(data.translate(_AS_WORDS)) * _MIX], None
     codes, offsets = _codes(data)
     return [_hashes(codes, size) for size in ((4, 2) if with_pairs else (4,))], offsets
 

@@ -46,7 +46,7 @@ class _LineMarks(_Marks):
 _ESCAPE = r"(?:\x1b|\\(?:x1[bB]|0?33|e|u001[bB])|\^\[|␛)"
 _SEQUENCE = f"(?:{_ESCAPE}\\[|\u009b)"
 _COLOUR = rf"{_SEQUENCE}(?:\d{{0,3}}(?:[;:]\d{{0,3}}){{0,16}}[mK]|\??\d{{1,4}}(?:;\d{{1,3}})?[A-Jhl])|{_ESCAPE}\(B"
-_COLOURS = _Marks(_COLOUR)
+_COLOURS, _ANY_COLOUR = _Marks(_COLOUR), PatternSet([_COLOUR])
 
 _NUMBER = r" {0,8}L?\d{1,7}(?:\t|→| {0,2}(?:\||│) ?)"
 _LOOSE_NUMBER = r" {0,8}L?\d{1,7}(?:[:.] |[:-]| {1,2})(?!\d++(?![A-Za-z+/]))"
@@ -184,5 +184,10 @@ def each_may_split_words(texts: Sequence[bytes], check: Check) -> Iterator[bool]
         yield from [len(text) > WINDOW or bool(own) for text, own in zip(batch, signs, strict=True)]
 
 
+def without_markup(view: View, check: Check) -> View:
+    """Less quoted-printable and inline tags, whatever signs it shows."""
+    return view.through(_QUOTED_PRINTABLE, check).through(_TAGS, check)
+
+
 def uncoloured(view: View, check: Check) -> View:
-    return view.through(_COLOURS, check)
+    return view.through(_COLOURS, check) if _ANY_COLOUR.matching_long(view.data, check) else view
