@@ -15,7 +15,7 @@ _WORDS = re.compile(rb"-*+[A-Z]?[a-z]++(?:[_.:/-]++[a-z]*+\d{0,3}+)++|\w++://.*|
 _PASSWORD_MARK = re.compile(rb"[A-Za-z].*[\d@#$%^&*]|[\d@#$%^&*!].*[A-Za-z]")
 _TECHNICAL = re.compile(
     rb"(?i)(?:sha|md|base|utf|argon|pbkdf|pkcs|rfc|aes|rsa|ed|iso|oauth|x|v|u?int|win|python|ipv|cve|ntlmv)[#-]?\d.*|"
-    rb"\d++(?:\.\d+)*+-?[a-z]{1,10}|[\w.:]++[(\[<].*|.*(?:://|[`\"{}\\=]|\]\(|</|->|&quot).*|[-/~.*%&@:#(\[<].*|"
+    rb"\d++(?:\.\d+)*+-?[a-z]{1,10}|[\w.:]++[(\[<].*|.*(?:://|[`\"{}\\=]|\]\(|</|->|&quot|%0[AD]).*|[-/~.*%&@:#(\[<].*|"
     rb"[\w/-]+\.[a-z]{1,4}(?::\d+)?|.*\*|(?-i:[a-z\d]+(?:[_.][a-z\d]+)+|[A-Z\d]+(?:_[A-Z\d]+)+)"
 )
 

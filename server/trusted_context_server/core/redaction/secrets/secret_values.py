@@ -9,9 +9,13 @@ PASSWORD = PLAIN.pattern(
     r"senha|mot de passe|hasło|пароль|密码|密碼|パスワード|비밀번호"
 )
 KEY = r"secret|token|(?:api|access|account|secret|private|signing|encryption|master|license|auth)[ _-]?key(?:_base)?"
+STAGE = r"prod(?:uction)?|stag(?:e|ing)|dev(?:elopment)?|test|qa|uat|live|local|old|new|primary|secondary"
+"""What a name may end with and still be the secret's own."""
+SWITCH = re.compile(rb"(?i)true|false|null|none|yes|no|on|off|required|optional|[01]|/[a-z_./-]+")
 QUOTED = re.compile(rb"""[bruf]?(?:"([^"\n]*+)"(?!\w)|'([^'\n]*+)'(?!\w)|`([^`\n]*+)`)""")
 STAND_IN = re.compile(
     rb"(?i)\$\{.*|\$\(.*|\$[a-z_]+|%\w+%|(?:%(?:\(\w+\))?s\W?)+|\{.*|<[\w .-]*>?|"
+    rb"<[a-z _-]{3,}>\W.*|<%(?:=.*|-?(?: .*)?)|<\?(?:php|=).*|"
     rb"\[[\w ]*\]|[*x.#?_-]{3,}|(?:\xe2\x80[\xa2\xa6])+|your[ _-][a-z _-]+|"
     rb"[a-z-]{2,7}[_-](?:[a-z]{2,5}[_-])?(?:\.\.\.|\xe2\x80\xa6)|redacted"
 )
@@ -22,7 +26,9 @@ CURSOR = re.compile(rb"(?i)(?:page|next|cursor|continuation|sync|cancel|cancella
 _CREDENTIAL_TOKEN = re.compile(rb"(?i)(?:access|auth|api|refresh|session|bearer|bot|secret)[ _-]?token")
 ENOUGH_TO_JUDGE = 128
 
-_PASSWORD_NAME = re.compile(rf"(?i)(?:{PASSWORD})\Z".encode())
+SHORT_PASSWORD = r"(?-i:(?:DB|SSH|PG|SQL|SMTP|MAIL|FTP|ADMIN|ROOT|USER)PASS|_PW|CLI_AUTH)"
+"""In the environment. In lower case these are the names of programs and files."""
+PASSWORD_NAME = re.compile(rf"(?i)(?:{PASSWORD}|{SHORT_PASSWORD})\Z".encode())
 _PASSWORD_WORD = re.compile(
     PLAIN.pattern(
         r"(?i)(?<![^\s'’(¿-])(?:pass(?:word|wort|phrase|code|ord)|passwörter|kennwort|contrase[ñn]a|contrasenya|"
@@ -34,6 +40,11 @@ _PASSWORD_WORD = re.compile(
     )
 )
 _KEY_WORD = re.compile(r"(?:API|Token|Jeton|Geheim|Secre|Segre|Sekret|Hemlig|Clave|Chave|Chiave|Klucz)[a-z-]{0,10}")
+_KEY_STEM = re.compile(
+    r"(?i)api|token|[jzż]eton|geheim|se[cgk]re|hem+e?lig|schlüssel|cl[eé]|clave|cha[iv]|chiave|cheie|k[lľ][uúíj]|kulcs|"
+    r"n[øy][gkc]|avain|anahtar|taj[ne]|tit[ok]|sır|gizli|salai|leynd|rakt|atslēg|võti|key|contrase|pass|[^\x00-\u024f]"
+)
+"""A part of a word for a key or a secret, or a script in which those are not known."""
 _ONLY_WORDS = re.compile(r"[^\x00-\x1f\d#$%&*+;<=>@\[-`{-~]+")
 _SENTENCE = re.compile(r"[^a-z]\S*(?: \S+){2,}[.?:…]|.+[。؟]")
 _MESSAGE_NAME = re.compile(
@@ -65,7 +76,7 @@ def is_too_slight(name: bytes, value: bytes) -> bool:
     """A member of an enumeration or a symbol. People choose short passwords, but nobody issues such a key."""
     if len(value) > 4:
         return False
-    if _PASSWORD_NAME.search(name):
+    if PASSWORD_NAME.search(name):
         return value.isdigit() and len(value) <= 2
     return value.isdigit() or len(value.decode(errors="ignore")) <= 2
 
@@ -90,9 +101,13 @@ def is_a_label(name: bytes, value: bytes) -> bool:
     is_phrase = " " in text or not text.isascii()
     if _SENTENCE.fullmatch(text) or _MESSAGE_NAME.search(name):
         return True
-    if _PASSWORD_NAME.search(name):
+    if PASSWORD_NAME.search(name):
         return bool(_PASSWORD_WORD.search(text)) and (is_phrase or (text.istitle() and not text.endswith("!")))
-    return bool(_KEY_WORD.fullmatch(text)) or (is_phrase and not (text.isascii() and text.islower()))
+    if _KEY_WORD.fullmatch(text):
+        return True
+    # A label of several words is spelled as a sentence is. One word, or many with capitals, has to name a key.
+    is_worded = " " in text and not (text.istitle() and text.count(" ") > 2)
+    return is_phrase and not (text.isascii() and text.islower()) and (is_worded or bool(_KEY_STEM.search(text)))
 
 
 def is_real(value: bytes, wary: bool) -> bool:

@@ -8,7 +8,9 @@ from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector
 from trusted_context_server.core.redaction.secrets.literals import is_given, is_opaque, is_unlike_a_word
 
-_GAP = r"""(?:(?:[ \t]|\\\r?\n)++|["'], ?(?=["']))"""
+_NEXT_ITEM = r"""["']?\r?\n *- +|["'],\r?\n[ \t]*"""
+"""In a list of arguments with one on each line, in YAML or JSON."""
+_GAP = rf"""(?:(?:[ \t]|\\\r?\n)++|["'], ?(?=["'])|{_NEXT_ITEM})"""
 """Between two words, in a shell or in a list of arguments."""
 _FLAG = r"""(?<![^\s"'])"""
 _WORD = rf"""["']?+[^\s"']++(?:["'](?!,))?{_GAP}"""
@@ -60,15 +62,18 @@ _PROGRAMS = (
 )
 _NAMES = "|".join(program.names for program in _PROGRAMS)
 _NAME = re.compile(
-    rf"""(?<![\w.-])(?:{"|".join(f"({program.names})" for program in _PROGRAMS)})(?:\.exe)?(?=[ \t]|["'],)""".encode()
+    rf"""(?<![\w.-])(?:{"|".join(f"({program.names})" for program in _PROGRAMS)})(?:\.exe)?(?={_GAP}|["'],)""".encode()
 )
 _LEADS = [re.compile(program.lead.encode()) for program in _PROGRAMS]
 _END_OF_COMMAND = re.compile(rb"(?<![\\\r])\r?\n| \|\|? | && |; |\Z")
+_IN_A_LIST = re.compile(_NEXT_ITEM.encode())
 _VALUE = re.compile(rb"""'([^'\n]*+)'|"([^"\n]*+)"|((?:[^\s"'`;<]|<(?!/)|["';](?![\s,;)}\]"']|\Z))++)""")
 _REST_OF_QUOTE = {b'"': re.compile(rb'([^"\n]*+)'), b"'": re.compile(rb"([^'\n]*+)")}
 _NO_PASSWORD = re.compile(
-    rb"[\d.]+:\d+(?::\d+)?|[,.)\]].*|(?:option|flag|switch|argument|and|or|to|is|for|with|the)\W?|[A-Z_]*(?:PASS|PWD|SECRET|TOKEN|KEY)[A-Z_]*|\W+"
+    rb"[\d.]+:\d+(?::\d+)?|[,.)\]].*|(?:option|flag|switch|argument|and|or|to|is|for|with|the)\W?|[A-Z_]*(?:PASS|PWD|SECRET|TOKEN|KEY)[A-Z_]*|"
+    rb"[^\w\x80-\xff]+"
 )
+_PROSE_ABROAD = re.compile(rb"\W+")
 _LONGEST_COMMAND = 1024
 
 
@@ -82,19 +87,24 @@ def _passwords(line: Candidate) -> Iterator[Span]:
         if start < done.get(program, 0):
             continue
         end = _END_OF_COMMAND.search(text, start, start + _LONGEST_COMMAND).start()  # type: ignore[union-attr]
+        if _IN_A_LIST.match(text, start):
+            end = min(len(text), start + _LONGEST_COMMAND)
         done[program] = end
         for lead in _LEADS[program - 1].finditer(text[start:end]):
             pattern = _REST_OF_QUOTE.get(lead.groupdict().get("quote") or b"", _VALUE)
             if value := pattern.match(text, start + lead.end()):
                 first, last = value.span(value.lastindex or 0)
-                if is_given(text[first:last]) and not _NO_PASSWORD.fullmatch(text, first, last):
+                # Letters beyond ASCII are a sentence that goes on, unless quotes or a user's name mark them.
+                is_marked = "quote" in lead.re.groupindex or text[first - 1] in b"\"'"
+                is_prose = not is_marked and _PROSE_ABROAD.fullmatch(text, first, last)
+                if is_given(text[first:last]) and not is_prose and not _NO_PASSWORD.fullmatch(text, first, last):
                     yield line.start + first, line.start + last
 
 
 def _flagged(flag: Candidate) -> Iterator[Span]:
     """A flag's name is followed by prose in a manual, and `--secret` by a secret's name."""
     if value := _VALUE.match(flag.data, flag.end, flag.end + 4096):
-        looks_right = is_unlike_a_word if re.search(rb"(?i)pass|pw", flag.text) else is_opaque
+        looks_right = is_unlike_a_word if re.search(rb"(?i)pass|pw|masterauth", flag.text) else is_opaque
         if looks_right(value[value.lastindex or 0]):
             yield value.span(value.lastindex or 0)
 
@@ -109,14 +119,16 @@ def _piped(echoed: Candidate) -> Iterator[Span]:
         yield start, start + len(value)
 
 
-_LONG_FLAG = r"""(?:pass(?:word|wd|phrase)?|pw|secret|token|(?:api|access|secret|account|auth)-?key)"""
+_LONG_FLAG = (
+    r"(?:pass(?:word|wd|phrase)?|pw|requirepass|masterauth|secret|token|(?:api|access|secret|account|auth)-?key)"
+)
 _READS_PASSWORD = "sudo -S|chpasswd|-password-stdin|passwd --stdin|-with-token"
 
 DETECTORS = (
     Detector(
         "command",
         SECRET,
-        rf"""\b(?:{_NAMES})(?:\.exe)?(?:[ \t]|["'],)(?:\\\r?\n|[^\n])*""",
+        rf"""\b(?:{_NAMES})(?:\.exe)?(?:(?:(?:{_NEXT_ITEM})[^\s,]*[^\s,"'])+["']?|(?:[ \t]|["'],)(?:\\\r?\n|[^\n])*)""",
         _passwords,
         # The flags and not the programs, whose many names would slow the pass that every text takes.
         gates=(r"""[\s\v"']-(?:-?[A-Za-z]|\w+b)|AUTH|auth[\s"'=\\]|/p:|/pass:|(?i:/user:)|_user|_password|lt login""",),
@@ -144,9 +156,9 @@ DETECTORS = (
     Detector(
         "long-flag",
         SECRET,
-        rf"""(?i)-{_LONG_FLAG}(?: +|["'], ?)""",
+        rf"""(?i)-{_LONG_FLAG}(?: +|{_NEXT_ITEM}|["'], ?)""",
         _flagged,
-        gates=(rf"""(?i)-{_LONG_FLAG}[ "']""",),
+        gates=(rf"""(?i)-{_LONG_FLAG}[ "'\r\n]""",),
         finds=("deploy --client-secret «{alnum:32}» --db-pass '«a1{alnum:10}»'", '["--token", "«{hex:32}»"]'),
         spares=("--client-secret CLIENT_SECRET  The secret.\ndocker build --secret id=npm,src=.npmrc .",),
     ),

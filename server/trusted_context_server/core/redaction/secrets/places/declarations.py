@@ -5,35 +5,50 @@ from collections.abc import Iterator
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector
+from trusted_context_server.core.redaction.secrets.names import holds_a_secret
+from trusted_context_server.core.redaction.secrets.references import is_a_reference
 from trusted_context_server.core.redaction.secrets.secret_values import (
     CURSOR,
     ENOUGH_TO_JUDGE,
     KEY,
     PASSWORD,
     QUOTED,
+    SHORT_PASSWORD,
+    SWITCH,
+    is_a_label,
     is_real,
     needs_proof,
 )
 
-_SECRET_NAME = re.compile(rf"(?i)(?:{PASSWORD}|{KEY})\Z".encode())
-_NAME = re.compile(rb"""(?:\(\s*|ENV +|: *)["']?([\w.-]+)""")
+_SECRET_NAME = re.compile(rf"(?i)(?:{PASSWORD}|{SHORT_PASSWORD}|{KEY})\Z".encode())
+_MAY_BE_SECRET = re.compile(rf"(?i){PASSWORD}|pass|pw|auth|{KEY}".encode())
+_NAME = re.compile(rb"""(?:\A\.(?=\w+\(\Z)|\A"(?=[^"]*": *\{)|\(\s*|ENV +|: *)["']?([\w./-]+)""")
 _BARE = re.compile(rb"""[^\s"'|>]\S*+""")
-_SWITCH = re.compile(rb"(?i)true|false|null|none|yes|no|on|off|[01]|/[a-z_./-]+")
+_MARKED = re.compile(rb'SecureString|"sensitive": *true')
 
 
 def _declared(declaration: Candidate) -> Iterator[Span]:
     """The candidate runs from before the name up to the value."""
     data, name = declaration.data, _NAME.search(declaration.text)
-    if not name or not _SECRET_NAME.search(name[1][-32:]) or CURSOR.search(name[1]):
+    is_marked = _MARKED.search(declaration.text)
+    if not name or not (is_marked or _MAY_BE_SECRET.search(name[1])):
         return
     value = QUOTED.match(data, declaration.end)
     # In a call or in JSON, what has no quotes is code.
-    if not value and b"," not in declaration.text:
+    if not value and b"," not in declaration.text and not declaration.text.startswith((b".", b'"')):
         value = _BARE.match(data, declaration.end)
     if value:
         start, end = value.span(value.lastindex or 0)
-        if is_real(data[start:end], needs_proof(name[1])) and not _SWITCH.fullmatch(data, start, end):
+        if is_real(data[start:end], False) if is_marked else _is_secret(name[1][-64:], data[start:end]):
             yield start, end
+
+
+def _is_secret(name: bytes, value: bytes) -> bool:
+    if not _SECRET_NAME.search(name):
+        return holds_a_secret(name, value)
+    if CURSOR.search(name) or SWITCH.fullmatch(value) or is_a_reference(name, value):
+        return False
+    return is_real(value, needs_proof(name)) and (name.isupper() or not is_a_label(name, value))
 
 
 _ITEM = re.compile(rb"""(?:\s*+,)?\s*+(?:- ++)?(["']?)([^\s"',\[\]]{8,512}+)\1""")
@@ -50,17 +65,29 @@ def _listed(opening: Candidate) -> Iterator[Span]:
         position = item.end()
 
 
+_CALLS = r"define|[gGsS]etenv|putenv|etProperty|put|[oO]rDefault|environ\.(?:get|setdefault)|\benv|ENV\.fetch"
+_SETTER = r"\.(?:set|with)\w*(?:[pP]ass(?:word|wd|phrase)|[sS]ecret|[tT]oken|[kK]ey)\("
+_NEXT = r"(?:,\s*| *\r?\n\s*)"
+_DETAILS = rf"""(?:["']?(?:type|datatype|description|sensitive)["']?: *(?:"[^"\n]*"|\w+){_NEXT})*"""
 _PLURALS = "(?i:api_keys|apikeys|api-keys|(?:access|secret)_keys|(?:api|access|auth)_tokens|passwords|secrets)"
 
 DETECTORS = (
     Detector(
         "defined",
         SECRET,
-        r"""(?:define|[sS]etenv|putenv|setProperty)\(\s*["'][\w.-]+["'], *""",
+        rf"""(?:{_CALLS})\(\s*["'][\w.-]+["'], *(?:default=)?|{_SETTER}""",
         _declared,
-        gates=(r"(?:define|etenv|putenv|setProperty)\(",),
-        finds=("define('DB_PASSWORD', '«{alnum:12}»');", 'os.Setenv("API_KEY", "«{hex:32}»")'),
-        spares=("define('DB_NAME', 'shop'); define('DB_PASSWORD', getenv('X')); getenv('DB_PASSWORD', '')",),
+        gates=(rf"""(?:{_CALLS})\(\s*["'][\w.-]+["'],|(?i:word|wd|phrase|secret|token|key)\([bruf]?["'`]""",),
+        finds=(
+            "define('DB_PASSWORD', '«{alnum:12}»');",
+            'os.Setenv("API_KEY", "«{hex:32}»")',
+            'source.setPassword("«swordfish»"); props.put("password", "«{alnum:12}»");',
+            'os.getenv("DB_PASSWORD", "«{alnum:12}»"), env("API_KEY_EU", default="«{hex:32}»")',
+        ),
+        spares=(
+            "define('DB_NAME', 'shop'); define('DB_PASSWORD', getenv('X')); getenv('DB_PASSWORD', '')",
+            'user.setPassword(hash2); row.setKey("total"); labels.put("password", "Mot de passe"); getenv("PWD", "/a")',
+        ),
     ),
     Detector(
         "dockerfile-env",
@@ -74,15 +101,20 @@ DETECTORS = (
     Detector(
         "name-and-value",
         SECRET,
-        r"""(?i)(?:name|key)["']?: *["']?[\w.-]+["']?(?:,\s*| *\r?\n\s*)["']?value["']?: *""",
+        rf"""(?i)(?:(?:name|key)["']?: *["']?[\w./-]+["']?{_NEXT}|"[\w.-]+": *\{{\s*){_DETAILS}"""
+        r"""["']?(?:parameter)?value["']?: *""",
         _declared,
         gates=("(?i)value[\"']?:",),
         finds=(
             "- name: DB_PASSWORD\n  value: «{alnum:12}»\n- name: PORT\n  value: 8080",
             '[{"name": "DB_PASSWORD", "value": "«{alnum:12}»"}, {"name": "USER", "value": "ada"}]',
+            '{"Name": "/prod/db/login", "Type": "SecureString", "Value": "«{alnum:12}»"}',
+            '{"ParameterKey": "DBPassword", "ParameterValue": "«{alnum:12}»"}',
+            '{"dsn": {\n "sensitive": true,\n "type": "string",\n "value": "«{alnum:12}»"\n}}',
         ),
         spares=(
             "- name: DB_PASSWORD\n  valueFrom: x\n- name: API_KEY\n  value: $(KEY)\n- name: TOKEN_TTL\n  value: 60",
+            '{"Name": "/prod/db/host", "Type": "String", "Value": "db1"}, {"password": {"value": "Passwort"}}',
         ),
     ),
     Detector(

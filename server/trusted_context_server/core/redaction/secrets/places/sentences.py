@@ -12,11 +12,12 @@ from trusted_context_server.core.scanning.scanner import compile_pattern
 
 _KEY_ABROAD = PLAIN.pattern("schlüssel|clé|clave|chave|chiave|jeton|ключ|токен|wachtwoord")
 _WITHOUT_SPACE = PLAIN.pattern("(?:キー|トークン|密钥|令牌)(?:は|是|为|:)|(?:the|my|our|your|new) key:")
-_NAME = rf"(?i)(?:{PASSWORD}|{KEY}|key|credentials?|creds|{_KEY_ABROAD})[ ,]|{_WITHOUT_SPACE}"
+_CONTRACTED = PLAIN.pattern("(?:password|passphrase|passcode|token)['’]s ")
+_NAME = rf"(?i)(?:{PASSWORD}|\bpw|{KEY}|key|credentials?|creds|{_KEY_ABROAD})[ ,]|{_CONTRACTED}|{_WITHOUT_SPACE}"
 _ENDS_ABROAD = PLAIN.pattern("üss|clé|clav|chav|iave|jeton|юч|окен|woord|キー|クン|钥|牌")
-NAME_GATE = rf"""(?i){PASSWORD}|secret|token|key[ ,:"'<>_]|cred[es]|{_ENDS_ABROAD}"""
+NAME_GATE = rf"""(?i){PASSWORD}|pw[ ,]|secret|token|key[ ,:"'<>_]|cred[es]|{_ENDS_ABROAD}"""
 """A part of each name of a credential. Whole names would slow the pass that every text takes."""
-_CHOSEN = re.compile(rf"(?i){PASSWORD}|cred|wachtwoord".encode())
+_CHOSEN = re.compile(rf"(?i){PASSWORD}|pw|cred|wachtwoord".encode())
 NO_SECRET_KEY = (
     rb"(?:public|pub|cache|primary|foreign|partition|sort|row|object|s3|idempotency|host|gpg|pgp|registry|ssh|lookup|hash|"
     rb"issue|page|next|cursor|continuation|sync|cancellation|unexpected|unknown|duplicate|missing|recv|with|using)"
@@ -92,7 +93,8 @@ def _beside(name: Candidate) -> Iterator[Span]:
         if linked and (plain or (b" " not in value and looks_right(value))) and not _NO_VALUE.fullmatch(value):
             yield word.start(group), word.start(group) + len(value)
             return
-        if text.endswith((b".", b";", b"?", b"!", b"=")) or _OTHER_SUBJECT.fullmatch(text):
+        is_its_owner = text == b"user" and data.endswith((b" for", b" of"), 0, position)
+        if text.endswith((b".", b";", b"?", b"!", b"=")) or (_OTHER_SUBJECT.fullmatch(text) and not is_its_owner):
             return
         linked, position = bool(_LINK.fullmatch(text)), word.end()
 

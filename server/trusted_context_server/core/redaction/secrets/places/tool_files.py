@@ -21,6 +21,8 @@ def _setting(word: Candidate) -> Iterator[Span]:
 
 
 _POSTGRES_PORT = re.compile(rb":(?:\d?543\d|6432|6543|25060|26257|\*):")
+_LISTED_AT = r"(?:[\w~-]*(?:[./]|pgpass)[\w./-]*:)??(?:\d+:)??"
+"""A file's name and a line's number, as grep puts them first."""
 _HEX_GROUPS = re.compile(rb"[\da-fA-F:]*(?:/\d+)?")
 
 
@@ -50,6 +52,8 @@ def _acl_passwords(rules: Candidate) -> Iterator[Span]:
 _AUTH_NAME = r"(?:auth|AuthIdent|dockerconfigjson|dockercfg|key-data|psk|PresharedKey|(?:validation|decryption)Key)"
 _CRYPT = r"\$(?:apr1|2[abxy]|[156y]|argon2id?)\$|\{S?SHA\}"
 _REDIS_SETTING = r"(?i:requirepass|masterauth)|auth-pass \S+|\d(?:\])?> (?:AUTH|auth)"
+_TO_ITS_VALUE = r"""(?:[ \t]+|"\s+\d+\) )"""
+"""On one line, or as the next item of a Redis reply."""
 
 DETECTORS = (
     Detector(
@@ -68,7 +72,7 @@ DETECTORS = (
     Detector(
         "pgpass",
         SECRET,
-        r"""(?:^|[\s"'])(?P<value>[\w.*/+-]+:(?:\d{4,5}|\*):[\w*-]+:[\w.@*-]+:[^\s"']+)""",
+        rf"""(?:^|[\s"']){_LISTED_AT}(?P<value>[\w.*/+-]+:(?:\d{{4,5}}|\*):[\w*-]+:[\w.@*-]+:[^\s"']+)""",
         _pgpass,
         gates=(r":(?:\d\d\d\d\d?|\*):[\w*-]+:",),
         finds=("db.example.com:5432:shop:ada:«swordfish»\n*:*:*:postgres:«{alnum:6}\\:{alnum:6}»",),
@@ -90,7 +94,7 @@ DETECTORS = (
     Detector(
         "config-word",
         SECRET,
-        rf"""(?:_authToken"?|_access_key|_session_token|bindpw|rootpw|{_REDIS_SETTING})[ \t]+(?P<value>{_WORD})""",
+        rf"""(?:_authToken"?|_access_key|_session_token|bindpw|rootpw|{_REDIS_SETTING}){_TO_ITS_VALUE}(?P<value>{_WORD})""",
         lambda word: () if word.text[:1] in b"=:" else _setting(word),
         gates=(r"_authToken|_access_key|_session_token|bindpw|rootpw|(?i:requirepass|masterauth|> auth)|auth-pass",),
         finds=(
