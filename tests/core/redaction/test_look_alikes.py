@@ -31,11 +31,15 @@ VERSIONS = [
     "Mozilla/5.0 (Windows; rv:1.9.2.13) [FBAN/FBIOS;FBAV/212.0.0.22]",
     'ObjectIdentifier("2.5.29.19") and keyUsage 2.5.29.15',
     "// 5.2.1.1. Append the value.",
+    "2026-01-02 10:00:00 INFO loaded plugin sync 3.15.201.77",
+    "We are still running 3.1.23.89, with XFree86 4.3.99.16",
 ]
 NUMBERS = [
     '{"user_id": 4111111111111111}',
     "order_id,qty\n4111111111111111,4",
     "year q1 q2 q3 q4\n2024 4111 1111 1111 1111",
+    "524C 525E 5261 525C 84AF 527D 5282 5281 5290 5293",
+    "5211 5212 5213 5214 5215 5216 5217 5218 5219 521A",
     "Serial number 4111 1111 1111 1111, ISSN 2049-3630",
     "unicode-range: U+9817-9818; at +40.712776 -74.005974",
 ]
@@ -70,6 +74,10 @@ def test_base64_data_is_left_alone(compiler, text):
         ('{"password": "солнышко"}', "солнышко"),
         ('secret = "keyboard cat"', "keyboard cat"),
         ("Write to damien@openssh.com", "damien@openssh.com"),
+        ("Contact: hmac-team@example.com", "hmac-team@example.com"),
+        ("ssh-editors@example.com, aes256-fan@example.com", "@example.com"),
+        ("Questions go to zlib@example.org", "zlib@example.org"),
+        ("AB12 4111 1111 1111 1111 0929", "4111 1111 1111 1111"),
         ("ssh-keygen -C ada@example.com", "ada@example.com"),
         ("Update: blocked 5.6.7.8 at the firewall", "5.6.7.8"),
         ("The app was opened from 93.71.204.19", "93.71.204.19"),
@@ -80,6 +88,24 @@ def test_base64_data_is_left_alone(compiler, text):
 )
 def test_a_value_that_resembles_a_look_alike_is_removed(compiler, text, value):
     check_row(compiler, {"text": text, "gone": [value]})
+
+
+@pytest.mark.parametrize("address", ["3.15.201.77", "52.0.14.116", "13.10.42.64", "18.4.33.12"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "example.com. 300 IN A {}",
+        "Received: by mx.example.com ({})",
+        "ubuntu@{}: Permission denied (publickey).",
+        "i-0abc  running  {}  t3.micro",
+        '{{"user":"bob","app":"web","lastSeen":"{}"}}',
+        "Jan  2 10:00:00 web app[12]: rate limit hit for {}",
+        "WARN {} update required",
+        "> {}",
+    ],
+)
+def test_a_low_address_in_a_log_or_a_record_is_removed(compiler, line, address):
+    check_row(compiler, {"text": line.format(address), "becomes": line.format("[IP_ADDRESS]")})
 
 
 @pytest.mark.parametrize(
@@ -101,6 +127,7 @@ def test_a_value_that_resembles_a_look_alike_is_removed(compiler, text, value):
             "UPDATE staff SET tax_id = '[US_SSN]' WHERE id = 14;",
         ),
         ("<passport_no>533380006</passport_no>", "<passport_no>[ID_NUMBER]</passport_no>"),
+        ("Ada E<lt>ada@example.orgE<gt>", "Ada E<lt>[EMAIL]E<gt>"),
         ("national_id: 54362315K", "national_id: [ES_NIF]"),
     ],
     ids=ascii,

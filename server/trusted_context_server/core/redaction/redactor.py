@@ -25,6 +25,9 @@ from trusted_context_server.core.text import CHUNK
 _LONGEST_PLACEHOLDER = 48
 _TOKEN_RUN = re.compile(rb"[\w.~+/=\r\n-]*")
 _BETWEEN_ELEMENTS = re.compile(rb"</\w+><\w")
+_IN_A_COMMENT = re.compile(rb'(?:\n|\\n|")(?:[^A-Za-z\n\\"]|\\t)*?[#/*;%] (?:[^\n\\"<=%]* )?\Z')
+"""The start of a line, up to a word of it, from which a layer takes only marks and numbers."""
+_LONGEST_LEAD = 160
 _PLAIN_NAMES = re.compile(rb"[\w./\n-]*")
 _TO_FOLD = Detector("to-fold", "", PLAIN.changed, lambda _: ())
 """Finds no value. Its gate tells, at no cost of its own, whether a text has anything to fold; most have not."""
@@ -77,7 +80,12 @@ class Redactor:
         found = self._find_in(plain, check, opened=opened)
         for view in bared:
             if more := self._find_in(view, check):
-                found = heapq.merge(found or (), (item for item in more if not self._overruns(data, item, check)))
+                new = (
+                    item
+                    for item in more
+                    if not self._overruns(data, item, check) and not self._judged(data, item, check)
+                )
+                found = heapq.merge(found or (), new)
         # In `password=a%26b` the escape is part of the secret; decoded, it would end it.
         if decoded is not literal:
             literal = literal if plain is decoded else layers.uncoloured(literal, check)
@@ -98,6 +106,19 @@ class Redactor:
         if type_ == SECRET or not _BETWEEN_ELEMENTS.search(data, start, end):
             return False
         return any(self._find_in(View(data[start:end]), check, only_type=type_) or ())
+
+    def _judged(self, data: bytes, finding: Finding, check: Check) -> bool:
+        """The first reading has weighed it, and with more to go on: in `// 23.3.4.3 iterators` the mark is evidence.
+
+        That holds for a value that needs neither a cue nor the start of a line, unless the layer has words of its own.
+        Those of a file's name say nothing about the value.
+        """
+        start, end, type_ = finding
+        lead = data[start - _LONGEST_LEAD : start] if start > _LONGEST_LEAD else b"\n" + data[:start]
+        if type_ == SECRET or not _IN_A_COMMENT.search(lead):
+            return False
+        alone = b"_ " + data[start:end]
+        return (2, len(alone), type_) in (self._find_in(View(alone), check, only_type=type_) or ())
 
     def _find_in(
         self, view: View, check: Check, only_type: str = "", opened: list[int] | None = None

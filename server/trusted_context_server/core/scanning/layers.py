@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from trusted_context_server.core.model import Check
 from trusted_context_server.core.scanning.escapes import Substitution, web_decoded
+from trusted_context_server.core.scanning.file_names import FILE_NAMES
 from trusted_context_server.core.scanning.scanner import WINDOW, PatternSet, batches
 from trusted_context_server.core.scanning.sections import narrowed
 from trusted_context_server.core.scanning.view import ONE_CHUNK, View
@@ -49,11 +50,11 @@ _COLOUR = rf"{_SEQUENCE}(?:\d{{0,3}}(?:[;:]\d{{0,3}}){{0,16}}[mK]|\??\d{{1,4}}(?
 _COLOURS, _ANY_COLOUR = _Marks(_COLOUR), PatternSet([_COLOUR])
 
 _NUMBER = r" {0,8}L?\d{1,7}(?:\t|→| {0,2}(?:\||│) ?)"
-_LOOSE_NUMBER = r" {0,8}L?\d{1,7}(?:[:.] |[:-]| {1,2})(?!\d++(?![A-Za-z+/]))"
+_LOOSE_NUMBER = r" {0,8}L?\d{1,7}(?:[:.] |[:-]| {1,2})(?!\d++(?![A-Za-z+/]|\.\d{1,3}\.))"
 _FILE_AND_NUMBER = r"[\w./\\@-]{0,200}?[A-Za-z](?::\d{1,7}:(?:\d{1,4}:)?|-\d{1,7}-)"
 _FILE = r"(?:[\w./-]{0,200}\.[a-z]{1,8}[:-]|[\w.-]{0,64}/[\w./-]{1,200}:)"
 _LOG = r"(?:\w[\w.-]{0,63}[-_]\d{1,3} {1,32}\| |\d{4}-\d\d-\d\dT[\d:.]{8,18}Z )"
-_COMMENT = r"[ \t]{0,32}(?:#{1,3}|//[/!]?|\*|;{1,2}|%|REM\b) ?"
+_COMMENT = r"[ \t]{0,32}(?:#{1,3}|//[/!]?|\*(?!:)|;{1,2}|%|REM\b) ?"
 _PREFIXES = _LineMarks(
     # The first five dashes of a key's BEGIN and END lines are no diff mark.
     rf"(?:> ?){{0,8}}{_LOG}?(?:{_NUMBER}|{_FILE_AND_NUMBER}|{_LOOSE_NUMBER}|{_FILE}(?!-{{4}}[A-Z]|//))?"
@@ -61,7 +62,11 @@ _PREFIXES = _LineMarks(
 )
 _REPLACED_LINES = _LineMarks(r"(?:-.{0,512}+\n){1,4}+(?=\+)")
 _ANY_PREFIX = r"(?:[ \t]*(?:[-+>#*;%]|//|< |REM |L?\d+[ :.-])|[\w./-]*(?:\.[a-z]+[:-]|/[\w.-]+:))"
-_CUE = r"(?:(?i:passw|requirepass|pwd\b|secret|masterauth|api.?key|private key|token\W{0,2}[:=])|_TOKEN|_KEY|_PASS)"
+_CUE = (
+    r"(?:(?i:passw|requirepass|pwd\b|secret|masterauth|api.?key|private key|token\W{0,2}[:=])|_TOKEN|_KEY|_PASS"
+    r"|:(?:\d\d\d\d\d?|\*):[\w*-]+:[\w.@*-]+:)"  # A line of .pgpass has no word to mark it.
+)
+_NAMED_LINE = rf"(?m)^[^\s:-][^\n:]*[:-](?:.*{_CUE}|[A-Za-z0-9+/]{{16}}[A-Za-z0-9+/]*\r?$)"
 _LETTER = "[A-Za-z[:^ascii:]]"
 _MID_SENTENCE = r"[a-z,[:^ascii:]] ?\r?\n"
 
@@ -81,7 +86,8 @@ _BLOCK = r"(?:br|hr|p|div|li|[uod]l|d[td]|t[dhr]|h\d|pre|option|title|blockquote
 _TAGS = _Marks(
     rf"<(?:/?(?!(?:li|ul|p|div|t[dr])[ >]){_INLINE}(?:\s[^<>]{{0,2048}}+)?/?>|!--[^<]{{0,2048}}?-->"
     r"|(?<=\w<)(?!br|hr)[\w:-]{1,32}+(?:></[\w:-]{1,32}+| ?/)>(?=\w))"
-    rf"|<(?<=[A-Za-z]<)/?(?!{_BLOCK}\b)[a-z][\w-]{{0,31}}+>(?=[a-z])|\*(?<=[A-Za-z]\*)\*(?=[a-z])"
+    rf"|<(?<=[A-Za-z]<)/?(?!{_BLOCK}\b|(?<=E<)[lg]t>)[a-z][\w-]{{0,31}}+>(?=[a-z])"  # Not POD's E<lt>.
+    r"|\*(?<=[A-Za-z]\*)\*(?=[a-z])"
     r"|\x1b\]\d;[^\x07\x1b]{0,2048}+(?:\x07|\x1b\\)"  # A terminal's link or title.
 )
 _COMMENTS = _Marks("<!--(?:[^<]|<(?!!--)){0,2048}?-->")
@@ -89,7 +95,7 @@ _COMMENTS = _Marks("<!--(?:[^<]|<(?!!--)){0,2048}?-->")
 
 _BROKEN_SENTENCE = (
     rf"{_MID_SENTENCE}(?:{_NUMBER}|{_LOG}|\+|-{_LETTER}|(?: +\*|--|;+|%| *L?\d+[:-]?) +{_LETTER}"
-    rf"|(?:\d+[:-]|[\w./-]+(?:\.[a-z]+[:-]|/\w+:|:\d+:|-\d+-) *){_LETTER}|> ?[>+#-])"
+    rf"|(?:\d+[:-]|[\w./-]+(?:\.[a-z]+[:-]|/\w+[:-]|:\d+:|-\d+-) *){_LETTER}|> ?[>+#-])"
 )
 _ENCODED = (
     r"[^=]=\r?\n[^\s=]|[a-z]=\r?\n |=(?:3D|40[A-Za-z]|20[A-Za-z\r\n]|[0-9A-F]{2}=[0-9A-F]{2})|\w=[2-7][0-9A-F][a-z]"
@@ -121,12 +127,12 @@ _LAYERS: tuple[tuple[str, Callable[[View, Check], View]], ...] = (
 )
 """In the order in which they come off: a sign that a text has the layer, and the view without it."""
 # A pass of their own: among the detectors' gates they multiply the automaton's states, which costs more.
-_SIGNS = PatternSet([*(sign for sign, _ in _LAYERS), _COLOUR, r"\w<!--[^<>]*<"])
-_PREFIXED, _COLOURED, _MARKUP_IN_A_COMMENT = 0, len(_LAYERS), len(_LAYERS) + 1
+_SIGNS = PatternSet([*(sign for sign, _ in _LAYERS), _COLOUR, r"\w<!--[^<>]*<", _NAMED_LINE])
+_PREFIXED, _COLOURED, _MARKUP_IN_A_COMMENT, _NAMED = 0, *range(len(_LAYERS), len(_LAYERS) + 3)
 DEFINITION = (
     *_SIGNS.numbers,
     *_SPLIT_WORDS.numbers,
-    *(marks.definition for marks in (_PREFIXES, _REPLACED_LINES, _QUOTED_PRINTABLE, _TAGS, _COMMENTS)),
+    *(marks.definition for marks in (FILE_NAMES, _PREFIXES, _REPLACED_LINES, _QUOTED_PRINTABLE, _TAGS, _COMMENTS)),
 )
 
 
@@ -164,11 +170,14 @@ def _bared(view: View, signs: list[int], check: Check) -> list[View]:
     found = []
     if _PREFIXED in signs and b"\n+" in view.data and (new_side := view.through(_REPLACED_LINES, check)) is not view:
         found.append(new_side.through(_PREFIXES, check))  # In a diff, the old value stands between a name and the new.
+    # Beside the other readings and not under them, since lines may begin alike by chance.
+    if (_NAMED in signs or _PREFIXED in signs) and (unnamed := view.through(FILE_NAMES, check)) is not view:
+        found.append(unnamed.through(_PREFIXES, check))
     if _MARKUP_IN_A_COMMENT in signs:
         found.append(view.through(_COMMENTS, check).through(_TAGS, check))
     for number, (_, without) in enumerate(_LAYERS):
         if number in signs and (bare := without(view, check)) is not view:
-            found.append(view := bare)
+            found = [*(other for other in found if other.data != bare.data), view := bare]
             signs = _SIGNS.matching_long(view.data, check) if number + 1 < len(_LAYERS) else []
     return found
 

@@ -37,10 +37,11 @@ _NOT_A_DOMAIN = re.compile(
 )
 # SSH names its algorithms and extensions `name@domain`.
 _SSH_NAME = re.compile(
-    r"(?:(?:sk-|webauthn-sk-)?(?:ssh-(?:rsa|dss|ed|xmss|mldsa)|ecdsa-|ecdh-|rsa-sha|rsa\d{4}-)|aes\d{3}-|[hu]mac-|"
-    r"chacha20-|curve\d{3}|sntrup\d|mlkem\d|diffie-hellman-|x509v3-|(?:rijndael|twofish\d*|seed|serpent\d*)-c[bt]|"
-    r"kex-strict-|keepalive@|zlib@).*|"
-    r"(?:.*[-\d].*|[fl]?(?:statvfs|sync|setstat)|hardlink|limits|ping|eow|etm|tun|query|publickey)"
+    r"(?:sk|webauthn|ssh|ecdsa|ecdh|rsa\d*|aes\d{3}|[hu]mac|chacha20|curve\d{3,5}|(?:sntrup|mlkem)\d\w*|diffie|x509v3|"
+    r"rijndael|twofish\d*|seed|serpent\d*|kex)"
+    r"(?:-(?:[a-z]*\d[a-z\d.]*|sk|ssh|ecdsa|rsa|dss|xmss|sign|cert|hellman|group|exchange|kyber|gcm|ctr|cbc|ocb|etm|"
+    r"strict|[cs]))+@.*|keepalive@.*|"
+    r"(?:.*[-\d].*|[fl]?(?:statvfs|sync|setstat)|hardlink|limits|ping|eow|etm|tun|query|publickey|zlib)"
     r"@(?:openssh\.(?:com|org)|libssh\.org|putty\.projects\.tartarus\.org)"
 )
 _LABELLED_RECEIVER = re.compile(r"(?:this|super)@[A-Z]\w*\..*")
@@ -86,6 +87,7 @@ def _address(candidate: Candidate) -> Iterator[Span]:
     # Neither side is read past a neighbouring `@`, so a text full of them costs little for each.
     before = candidate.before(_LONGEST_PART).rpartition(b"@")[2].decode(errors="ignore")
     after = data[at + 1 : at + _LONGEST_PART].partition(b"@")[0].decode(errors="ignore")
+    after = after.partition("E<gt>")[0]  # POD's closing bracket.
     local, domain = _LOCAL.match(before), _DOMAIN.match(after)
     if not local or not domain or _NOT_A_DOMAIN.fullmatch(domain[0]) or after.startswith("()", domain.end()):
         return

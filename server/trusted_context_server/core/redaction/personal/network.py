@@ -59,6 +59,7 @@ _MAY_BE_A_VERSION = re.compile(rb"(?:[1-3]?\d\.1?\d|(?:1[0-4]|[4-9])\d\.0|\d{2,3
 """Versions and section numbers begin low. Few addresses do, so for these a hint is enough."""
 _ALL_LOW = re.compile(rb"(?!(\d)\.\1\.\1\.|8\.8\.4\.4|1\.0\.0\.1\Z|1\.2\.3\.4\Z)[1-3]?\d\.1?\d\.[1-4]?\d\.[1-3]?\d")
 """Fewer than one address in 2,000 is so low throughout, but for public resolvers and the stock example."""
+_ENDS_LOW = re.compile(rb"\d+\.\d+\.\d\d?\.\d\d?")
 _IN_PROSE = re.compile(rb"(?:[A-Za-z\x80-\xff][.,:]? ?|\.\d+ )[(\[`_]{0,2}\Z")
 _PLACE_BEFORE = compile_pattern(
     PLAIN.pattern(
@@ -66,11 +67,15 @@ _PLACE_BEFORE = compile_pattern(
         r"(?:^| )(?:с|от) |来自)[(\[`]?$"
     )
 )
-_HINT_BEFORE = compile_pattern(
-    r"(?m)(?:^\s*(?:#+|//|/?\*+|=+) *\[?|"  # a heading or a comment
-    r"[A-Za-z](?:[-_/@]|\.|: ?\^| \(|#)|\w:[\w.-]+:|[<>~=] |"  # a package's name or a constraint
-    r"[\w,:] [A-Z][\w+#]*[ -]|(?:[a-z][A-Z]|[A-Za-z][.-][A-Za-z]|[A-Z]{2})[\w+]*\"?:? +\"?|"  # a product's name
+_PACKAGE_BEFORE = compile_pattern(
+    r"(?:[A-Za-z](?:[-_/#]|: ?\^)|[A-Za-z][.-][A-Za-z][\w-]*:[A-Za-z][\w.-]*:|[\w(] ?(?:[<>~=]=|~>|<<|>>) |"
     r"\d\.\d+\.\d+\.\d{3,}[, ]+)\z"
+)
+"""A package's name, a constraint, or another version."""
+_HINT_BEFORE = compile_pattern(
+    r"(?m)(?:(?:^|\"|\d[\t→:|-])\s*(?:#+|//|/?\*+|=+) *\[?|"  # a heading or a comment
+    r"[A-Za-z](?:\.| \()|[a-z] running |[A-Za-z]\.[A-Za-z]\w*\"?: +\"?|"
+    r"[\w,:] [A-Z][a-z+#][\w+#]*[ -]|(?:[a-z][A-Z]|[A-Za-z][.-][A-Za-z]|[A-Z]{2}[a-z])[\w+]* +)\z"  # a product's name
 )
 _HINT_AFTER = re.compile(
     rb"\]? (?:- |\()(?:\d{4}-\d\d-\d\d\)?(?![^\r\n])|[A-Z][a-z]+ \d|[Uu]nreleased)|"
@@ -78,22 +83,33 @@ _HINT_AFTER = re.compile(
 )
 _VERSION_NEARBY = compile_pattern(
     PLAIN.pattern(
-        rf"(?i){WORD_START}(?:versi|releas|upgrad|downgrad|updat|install|requir|depend|deprecat|bump|patch|hotfix|"
-        r"fix(?:e[sd])?\b|ship|running|roll(?:ed|ing)? ?(?:back|out)|build|"
-        r"changelog|assembly|package|firmware|bios|driver|sdk|"
-        r"plugin|librar|apps?\b|spec|rfc|section|step|clause|paragraph|article|annex|appendix|table|figure|"
-        r"oids?\b|asn1|mozilla|android|windows|aktualis|actualiz|atualiz|mise à jour|abschnitt|punkt|pkt)|"
-        r"обнов|верси|пункт|更新|升级|版本|アップデート|업데이트"
+        rf"(?i){WORD_START}(?:versi|releas|upgrad|downgrad|deprecat|bump|hotfix|roll(?:ed|ing)? ?(?:back|out)|"
+        r"changelog|assembly|firmware|bios|driver|sdk|plugin|librar|rfc|section|clause|paragraph|annex|appendix|"
+        r"oids?\b|asn1|abschnitt)|верси|пункт|升级|版本"
     )
 )
+_HINT_NEARBY = compile_pattern(
+    PLAIN.pattern(
+        rf"(?i){WORD_START}(?:updat|install|requir|depend|patch|fix(?:e[sd])?\b|ship|build|package|spec|step|article|"
+        r"table|figure|mozilla|android|windows|aktualis|actualiz|atualiz|mise à jour|punkt|pkt)|"
+        r"обнов|更新|アップデート|업데이트"
+    )
+)
+"""Words that stand beside addresses too."""
+_RECORD = compile_pattern(
+    r"\d\d:\d\d:\d\d|\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|CRITICAL)\b|"
+    r"(?:^|[\s(\[\"=])[a-z][a-z\d.-]*\.(?:com|net|org|io|edu|gov)\.?(?:$|[\s)\]\",])"
+)
+"""A log's time or level, or a host's name."""
 _ADDRESS_NEARBY = compile_pattern(
     PLAIN.pattern(
         rf"(?i){WORD_START}(?:ips?{WORD_END}|ipv4|add?r|host|server|client|peer|remote|dns|nameserver|resolv|gateway|"
         r"proxy|forward|firewall|rout|connect|log(?:ged)? ?[io]n|sign(?:ed)?.?in|(?:un)?block|ban|allow|deny|whitelist|"
-        r"traffic|attack|origin|ssh|scp|root@|ping|curl|port\b|tcp|udp|inet|src|dst|get |post |https?://\S*\z)|"
-        r"(?-i:[a-z]I[Pp])|адрес|地址|アドレス|주소"
+        r"traffic|attack|origin|ssh|scp|ping|curl|port\b|tcp|udp|inet|src|dst|get |post |https?://\S*\z)|"
+        r"\w@\z|(?-i:[a-z]I[Pp])|адрес|地址|アドレス|주소"
     )
 )
+_LONGEST_LINE = 256
 _PORT_OR_PREFIX = re.compile(rb"[:/]\d")
 _OID = re.compile(rb"2\.5\.(?:[4-6]|13|18|2[0-19])\.|1\.3\.(?:101|132)\.|1\.3\.6\.1\Z")
 _ADDRESS_BEFORE = compile_pattern(
@@ -131,21 +147,26 @@ def _reads_as_address(candidate: Candidate, type_: str) -> bool:
 
 
 def _hints_at_a_version(candidate: Candidate, before: bytes) -> bool:
-    """Something around it suggests a version, a section or an OID, and nothing suggests a network."""
+    """Something around it suggests a version, a section or an OID, and nothing suggests a network.
+
+    Cloud providers have low addresses, so a weak hint needs lower numbers than a strong one, and is none in a log.
+    """
     after = candidate.after(40)
     if _PORT_OR_PREFIX.match(after) or any(map(_ADDRESS_NEARBY.search, (before, after, label_of(candidate)))):
         return False
+    line = candidate.before(_LONGEST_LINE).rpartition(b"\n")[2]
+    rest = after.partition(b"\n")[0]
+    nearby = line[-len(before) :] + b" " + rest
+    starts_a_line = before.rstrip(b" [")[-1:] in b"\n"
+    if _OID.match(candidate.text) or _VERSION_NEARBY.search(nearby) or (starts_a_line and _HINT_AFTER.match(after)):
+        return True
+    if _RECORD.search(line + b" " + rest):
+        return False
+    if candidate.text.endswith(b".0") or _PACKAGE_BEFORE.search(before):
+        return True
     if _ALL_LOW.fullmatch(candidate.text) and _IN_PROSE.search(before[-8:]) and not _PLACE_BEFORE.search(before):
         return True
-    line = before.rpartition(b"\n")[2] + b" " + after.partition(b"\n")[0]
-    starts_a_line = before.rstrip(b" [")[-1:] in b"\n"
-    return bool(
-        _OID.match(candidate.text)
-        or candidate.text.endswith(b".0")
-        or _HINT_BEFORE.search(before)
-        or (starts_a_line and _HINT_AFTER.match(after))
-        or _VERSION_NEARBY.search(line)
-    )
+    return bool(_ENDS_LOW.fullmatch(candidate.text) and (_HINT_BEFORE.search(before) or _HINT_NEARBY.search(nearby)))
 
 
 def _v4(type_: str) -> Confirm:

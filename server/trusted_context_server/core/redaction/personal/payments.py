@@ -57,6 +57,7 @@ _PRINTED_IN_GROUPS = re.compile(
     rb"(?: number| no\.?| code)?(?: is)?[ :#]*(?:\d{2,4}[ -])*\Z"
 )
 _ROW_OF_NUMBERS = re.compile(rb"(?:\S+ +)?\d+(?: +\d+)+\r?")
+_HEX_CELLS = re.compile(rb"(?:\s+[0-9A-Fa-f]{4}(?!\S))*")
 _ITEM_BEFORE = re.compile(rb"(?<![\d.])(\d{17,20}),\s+\Z")
 _ITEM_AFTER = re.compile(rb",\s+(\d{17,20})[,\]]")
 _EXPIRY_AND_CODE = re.compile(
@@ -119,6 +120,13 @@ def _spans_columns(number: Candidate) -> bool:
     return is_headed and cells >= 5 and (row.split()[0].isdigit() or cells > 5)
 
 
+def _is_in_a_hex_table(number: Candidate) -> bool:
+    """Its groups continue a run of four cells or more like them, of which some have letters."""
+    sides = (_HEX_CELLS.match(side) for side in (number.before(128)[::-1], number.after(128)))
+    cells = [cell for side in sides if side for cell in side[0].split()]
+    return len(cells) >= 4 and not all(map(bytes.isdigit, cells)) and not _mentions_a_card(number)
+
+
 def _is_among_other_numbers(number: Candidate) -> bool:
     """It is an item of a list in code, beside a 64-bit number that is no card."""
     neighbours = (_ITEM_BEFORE.search(number.before(48)), _ITEM_AFTER.match(number.after(48)))
@@ -141,7 +149,9 @@ def _is_card(number: Candidate, digits: bytes) -> bool:
         if not stands_alone(number):
             return False
         if len(number.text) > len(digits):
-            return not (_PRINTED_IN_GROUPS.search(number.before(48)) or _spans_columns(number))
+            return not (
+                _PRINTED_IN_GROUPS.search(number.before(48)) or _spans_columns(number) or _is_in_a_hex_table(number)
+            )
         if is_something_else(number):
             return _pays(number)
         return not (_ID_LABEL.search(label_of(number)[-16:]) or _is_among_other_numbers(number)) or _mentions_a_card(
