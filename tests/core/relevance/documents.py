@@ -63,7 +63,17 @@ def wrapped(random):
     return json.dumps({"status": 200, "text": random.choice([prose, markdown, code, log])(random)})
 
 
-KINDS = (prose, records, code, log, markdown, table, diff, page, wrapped)
+def page_with_table(random):
+    rows = (f"<tr>\n<td><p>{words(random)}.</p>\n<p>The\nend</p></td><td>{n}</td></tr>" for n in range(50))
+    return f"<html><h1>Stock</h1><table><tr><th><p>Name</p></th><th>Count</th></tr>{''.join(rows)}</table></html>"
+
+
+def fetched(random):
+    pages = [{"status": 200, "body": kind(random)} for kind in (page, page_with_table)]
+    return json.dumps(random.choice([pages, *pages]), ensure_ascii=random.random() < 0.5)
+
+
+KINDS = (prose, records, code, log, markdown, table, diff, page, wrapped, page_with_table, fetched)
 
 
 def damaged(random, text):

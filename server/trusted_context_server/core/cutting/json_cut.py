@@ -5,6 +5,7 @@ the text, so whatever stays keeps its spelling.
 """
 
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -74,6 +75,8 @@ class _Walk:
     _keys: int = 0
 
     def run(self) -> list[Edit] | None:
+        if self.outline.data.startswith(BOM_UTF8):  # Many parsers refuse it.
+            self._replace(0, len(BOM_UTF8), b"")
         try:
             self._value(0, 0)
             self._reach(len(self.outline.data) - 1)

@@ -18,14 +18,15 @@ from trusted_context_server.core.inspection.fragment import Fragment, Origin
 from trusted_context_server.core.inspection.inspect import Inspection, inspect
 from trusted_context_server.core.inspection.passage import Edit, Passage
 from trusted_context_server.core.model import RuleMatch, Span, paced
-from trusted_context_server.core.relevance.html_page import is_page, markup_removals, weigh_page
+from trusted_context_server.core.relevance.html_markup import markup_removals
+from trusted_context_server.core.relevance.html_page import weigh_page
 from trusted_context_server.core.relevance.json_pieces import json_pieces
 from trusted_context_server.core.relevance.pieces import Setting, most_pieces
 from trusted_context_server.core.relevance.query import Query, Scores, said_once
+from trusted_context_server.core.relevance.reduction import reduced, without_byte_order_mark
 from trusted_context_server.core.relevance.scopes import open_fence
 from trusted_context_server.core.relevance.text_pieces import text_pieces
 from trusted_context_server.core.scanning.escapes import string_content
-from trusted_context_server.core.scanning.json_outline import opens_like_json, outline
 from trusted_context_server.core.text import character_start
 
 _JSON_STRING = re.compile(rb'"((?:[^"\\]++|\\.)*+)"')
@@ -62,24 +63,17 @@ class Excerpt:
         `total` is the size of all the texts that are weighed with it.
         """
         self._fragment, self._state, self._wrapped = fragment, state, fragment.origin is Origin.SOURCE
-        check, data = state.check, passage.data
-        structure = outline(data, state.limits.max_json_depth, check) if opens_like_json(data) else None
-        self._whole, self._is_json = passage, bool(structure)
-        self.is_reduced = not structure and is_page(data)
+        self._whole = without_byte_order_mark(passage, state)
+        self.passage, structure, self._pages = reduced(self._whole, state, wrapped=self._wrapped)
+        self._is_json, self.is_reduced = bool(structure), bool(self._pages)
         """It has lost its markup already."""
-        if self.is_reduced:
-            passage = cleaned(
-                passage.edited(markup_removals(data), check), state, wrapped=self._wrapped, keep_json=False
-            )
-        self.passage = passage
-        most = most_pieces(len(data), total)
-        self.pieces = (
-            json_pieces(structure, query, room, most, check)
-            if structure
-            else text_pieces(passage.data, query, room, most, check)
-        )
-        if self.is_reduced:
-            weigh_page(passage.data, self.pieces, room)
+        check, data, most = state.check, self.passage.data, most_pieces(len(self._whole.data), total)
+        if structure:
+            self.pieces = json_pieces(structure, self._pages, query, room, most, check)
+        else:
+            self.pieces = text_pieces(data, query, room, most, check)
+            if self.is_reduced:
+                weigh_page(data, self.pieces, room)
         self.worth = self.pieces.priors
         self._costs: dict[int, int] = {}
         self.gap = state.tokenizer.cost(b" %s " % MARKER, check)
@@ -97,10 +91,11 @@ class Excerpt:
         )
         sent = (passage.origins([edges[number] for number in redacted]) for edges in (starts, ends))
         for number, start, end in zip(paced(redacted, check), *sent, strict=True):
-            text = data[start:end]
-            texts[number] = Passage(text).edited(markup_removals(text), check).data if self.is_reduced else text
+            texts[number] = data[start:end]
         if self._is_json and b"\\u" in data:
-            return [string_content(text, check).data if b"\\u" in text else text for text in texts]
+            texts = [string_content(text, check).data if b"\\u" in text else text for text in texts]
+        for number in paced(redacted, check) if self.is_reduced else ():
+            texts[number] = Passage(texts[number]).edited(markup_removals(texts[number]), check).data
         return texts
 
     @cached_property
@@ -242,7 +237,7 @@ class Excerpt:
                 members.append(b'"%s":true' % MARKER)
             yield Edit(start, end, b",".join(members + [b""] * (after not in pieces.closers)))
         if self.is_reduced and len(chosen) == len(pieces):
-            yield Edit(len(data), len(data), MARKER)
+            yield Edit(end := max(self._pages.values()), end, MARKER)
 
     def _kept(self, chosen: list[int]) -> tuple[Span, ...]:
         members = set(chosen)

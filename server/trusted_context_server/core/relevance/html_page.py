@@ -1,10 +1,6 @@
-"""Reduces an HTML page to its visible text, with headings marked as in Markdown.
+"""Finds HTML pages, alone or in the strings of JSON, and weighs the text that is left of one."""
 
-It follows HTML's rules for tags, quoted attributes, comments and raw text. On real pages, `html.parser` takes over
-three times as long. lxml and selectolax are quicker, but give no byte offsets, which the manifest needs.
-"""
-
-import html
+import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -12,60 +8,63 @@ from functools import lru_cache
 import numpy as np
 
 from trusted_context_server.core.inspection.passage import Edit
+from trusted_context_server.core.model import Check, Span
+from trusted_context_server.core.relevance.html_markup import markup_removals
 from trusted_context_server.core.relevance.pieces import Pieces
+from trusted_context_server.core.scanning.escapes import string_content
+from trusted_context_server.core.scanning.json_outline import Outline
 
+_HTTP_HEADS = re.compile(rb"(?:HTTP/\d(?:[^\r\n]++\r?\n)++\r?\n)*+")
+# After HTTP's own headers, a page is as any other. After other labelled lines, such as its address, it must be whole.
 _PAGE = re.compile(
-    rb"(?is)(?:\xef\xbb\xbf)?\s*(?:(?:<\?.*?>|<!--.*?-->)\s*)*+"
-    rb"<(?:!doctype html|html|head|body|div|main|article|section)[\s>]"
+    rb"(?i)(?:\xef\xbb\xbf)?(?:%s(?:\xef\xbb\xbf)?\s*+(?:(?s:<\?.*?>|<!--.*?-->)\s*+)*+"
+    % _HTTP_HEADS.pattern
+    + rb"<(?:!doctype html|html|head|body|div|main|article|section)|(?:(?:\w[\w -]{0,40}+:.*+|\r?)\n)++"
+    rb"<(?:!doctype html|html))[\s>]"
 )
-_ATTRIBUTES = rb"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+(?:>|\Z)"""
-_UNSEEN = b"|".join(
-    rb"%s(?=[\s/>])%s(?:(?<=/>)|(?:[^<]++|<(?!/%s[\s>]))*+(?:</[^>]*+>?)?)" % (name, _ATTRIBUTES, name)
-    for name in (b"script", b"style", b"svg", b"template", b"noscript", b"select")
-)
-_TAG = rb"<(?:/[a-zA-Z][^>]*+>?|(?=[sStTnN])(?i:%s)|[a-zA-Z]%s|!--(?:[^-]++|-(?!->))*+(?:-->)?|[!?][^>]*+>?)\s*+" % (
-    _UNSEEN,
-    _ATTRIBUTES,
-)
-_MARKUP = re.compile(rb"%s(?:%s){0,255}+|&#?\w{1,32};" % (_TAG, _TAG))
-_BLOCK = re.compile(
-    rb"(?i)</?(?:(h[1-6])|p|div|li|[uod]l|d[td]|tr|table|br|hr|pre|title|section|article|main|nav|aside|header|footer"
-    rb"|blockquote|figure|figcaption|form|button|body)[\s/>]"
-)
-_CELL = re.compile(rb"(?i)<t[dh][\s>]")
-_SPACE = re.compile(rb">\s")
-_OPENED_HEADING = re.compile(rb"(?i)<h([1-6])[\s>]")
+_BEGINNING = 1 << 14
+_ANY_PAGE = re.compile(rb"(?i)(?:<|\\u003c)(?:!doctype|html|head|body|div|main|article|section)")
+SHORTEST_DOCUMENT = 400
+"""A shorter JSON string stays as it is."""
 _ARTICLE_BYTES = 240
 
 
 def is_page(data: bytes) -> bool:
-    return bool(_PAGE.match(data[:4096]))
+    return bool(_PAGE.match(data, 0, _BEGINNING))
 
 
-def markup_removals(data: bytes) -> Iterator[Edit]:
-    position, stand_in = 0, lru_cache(1024)(_stand_in)
-    for match in _MARKUP.finditer(data):
-        (start, end), text = match.span(), stand_in(match[0])
-        if text and text.startswith(b"\n\n"):
-            start, text = (position + len(data[position:start].rstrip()), text) if start else (0, text[2:])
-        yield Edit(start, position := end, text)
+def pages_in(outline: Outline, check: Check) -> Iterator[Span]:
+    """Where each string that holds a page has its quotes."""
+    data, end = outline.data, 0
+    has_tags = b"<" in data or b"\\u003" in data
+    while has_tags and (tag := _ANY_PAGE.search(data, end)):
+        check()
+        start, end = outline.opening_quote(tag.start()), outline.closing_quote(tag.start())
+        is_key = data.startswith(b":", outline.value_start(end + 1))
+        if end - start > SHORTEST_DOCUMENT and not is_key:
+            beginning = data[start + 1 : min(end, start + _BEGINNING)]
+            if is_page(string_content(beginning, check).data):
+                yield start, end
 
 
-def _stand_in(markup: bytes) -> bytes:
-    if markup.startswith(b"&"):
-        return html.unescape(markup.decode()).encode()
-    if _BLOCK.search(markup):
-        heading = _OPENED_HEADING.search(markup[-400:])
-        return b"\n\n" + (b"#" * int(heading[1]) + b" " if heading else b"")
-    return b" | " if _CELL.search(markup) else b" " * bool(_SPACE.search(markup))
+def removals_in_strings(data: bytes, pages: list[Span], check: Check) -> Iterator[Edit]:
+    escaped = lru_cache(1024)(lambda text: json.dumps(text.decode(), ensure_ascii=False)[1:-1].encode())
+    for opening, closing in pages:
+        view = string_content(data[opening + 1 : closing], check)
+        for start, end, text, _ in markup_removals(view.data):
+            first, last = view.origin(start, end)
+            yield Edit(opening + 1 + first, opening + 1 + last, escaped(text))
 
 
 def weigh_page(data: bytes, pieces: Pieces, room: int) -> None:
     """An article is in long paragraphs, from its title on. Menus, teasers and footers are in short ones."""
     starts = np.array(pieces.starts, np.int64)
     sizes = np.array(pieces.ends, np.int64) - starts
-    paragraphs = np.cumsum([data.endswith(b"\n\n", 0, start) for start in pieces.starts], dtype=np.int64)
+    paragraphs = np.cumsum([data.endswith((b"\n\n", b"|\n"), 0, start) for start in pieces.starts], dtype=np.int64)
     fullness = np.minimum(1.0, np.bincount(paragraphs, sizes)[paragraphs] / _ARTICLE_BYTES)
+    if headers := _HTTP_HEADS.match(data).end():  # type: ignore[union-attr]
+        fullness[starts < headers] = 0.0
+        pieces.priors[0] += 1.0  # The status.
     in_article = (starts >= (b"\n\n" + data).find(b"\n\n# ")) & (fullness > 0.4)
     read = np.cumsum(sizes * in_article) - sizes
     opening = in_article * np.select([2 * read < room, read < room], [0.8, 0.25])

@@ -1,8 +1,10 @@
 """Divides JSON into whole members. One that is too large for the room is divided in turn, and so is a long string."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from trusted_context_server.core.model import Check, paced
+from trusted_context_server.core.relevance.html_page import SHORTEST_DOCUMENT, weigh_page
 from trusted_context_server.core.relevance.pieces import Pieces, Setting, most_pieces
 from trusted_context_server.core.relevance.query import Query
 from trusted_context_server.core.relevance.text_pieces import text_pieces
@@ -11,14 +13,16 @@ from trusted_context_server.core.scanning.json_outline import Outline
 
 _DEEPEST = 32
 _SMALL_MEMBER, _MOST_SMALL_MEMBERS = 120, 8
-_SHORTEST_DOCUMENT = 400
 _LARGE = 0.7
 """Of the room."""
 
 
-def json_pieces(outline: Outline, query: Query, room: int, most: int, check: Check) -> Pieces:
-    """Between two of them there is at most a comma. `room` is about how many bytes will be kept."""
-    division = _Division(outline, query, room, most, check)
+def json_pieces(outline: Outline, pages: Container[int], query: Query, room: int, most: int, check: Check) -> Pieces:
+    """Between two of them there is at most a comma. `room` is about how many bytes will be kept.
+
+    `pages` has where the content of each string starts that is the text of a page.
+    """
+    division = _Division(outline, pages, query, room, most, check)
     division.add(0, outline.value_start(0), len(outline.data), 0, (), Setting.ARRAY)
     return division.pieces
 
@@ -26,6 +30,7 @@ def json_pieces(outline: Outline, query: Query, room: int, most: int, check: Che
 @dataclass(slots=True)
 class _Division:
     outline: Outline
+    pages: Container[int]
     query: Query
     room: int
     most: int
@@ -38,7 +43,7 @@ class _Division:
         outline, pieces, first = self.outline, self.pieces, len(self.pieces.starts)
         opener, size = outline.data[value : value + 1], end - start
         pieces.add(start, end, needs, setting)
-        is_document = opener == b'"' and size > max(_SHORTEST_DOCUMENT, self.room // 3)
+        is_document = opener == b'"' and size > max(SHORTEST_DOCUMENT, self.room // 3)
         is_large = opener in b"[{" and size > _LARGE * self.room and depth < _DEEPEST
         if depth and (first > 2 * self.most or not (is_document or is_large)):
             return
@@ -66,7 +71,7 @@ class _Division:
             if end - start < shortest and count > _MOST_SMALL_MEMBERS:  # In a very long list, neighbours go together.
                 end = max(end, outline.last_comma(start, min(last, start + shortest), depth))
                 self.pieces.add(start, end, (parent,), setting)
-            elif end - start <= min(_SHORTEST_DOCUMENT, _LARGE * self.room):
+            elif end - start <= min(SHORTEST_DOCUMENT, _LARGE * self.room):
                 self.pieces.add(start, end, (parent,), setting)
             else:
                 value = outline.value_start(outline.closing_quote(start) + 1) + 1 if is_object else start
@@ -81,5 +86,7 @@ class _Division:
         if view.data:
             most = min(most_pieces(end - start, len(self.outline.data)), self.most)
             inside = text_pieces(view.data, self.query, self.room, most, self.check)
+            if start in self.pages:
+                weigh_page(view.data, inside, self.room)
             ends = [start + view.origin(own - 1, own)[1] for own in paced(inside.ends, self.check)]
             self.pieces.add_string(inside, [start, *ends], parent)

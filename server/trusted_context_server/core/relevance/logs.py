@@ -20,6 +20,8 @@ _SERVER_ERRORS = re.compile(rb'" 5\d\d\b'), re.compile(rb"status\w{0,5}\W{1,3}5\
 _HARMLESS = re.compile(
     rb"(?:PASS(?<!\wPASS)(?:ED)?|ok(?<!\wok)(?<!not ok)|SKIP(?<!\wSKIP)(?:PED)?|=== RUN(?<![\s\S]{8}))\b"
 )
+# After a time stamp, one space parts it from the line, and one more may pad a level's name.
+_INDENTED = re.compile(rb"(?:\x1b\[[\d;]*+m)*+[ \t]|[^\n]{0,100}?\d\d:\d\d:\d\d\S{0,24}+ (?:  |\t)")
 _LETTERS = bytes(byte if byte > 0x7F or bytes([byte]).isalpha() else ord(" ") for byte in range(256))
 _SHAPE_BYTES = 200
 _END_SHARE, _LONGEST_END = 0.3, 4096
@@ -44,7 +46,8 @@ def weigh_log(data: bytes, pieces: Pieces, room: int, check: Check) -> None:
         around = range(max(0, alarm - _LINES_BEFORE_AN_ALARM), min(alarm + _LINES_AFTER_AN_ALARM, count))
         for number in around if surprise > 0.2 else ():
             # A stack trace, or a failure's details.
-            if data[starts[number]] in b" \t" or (counts[shapes[number]] < 4 and rarities[shapes[number]] > 0.2):
+            shape = shapes[number]
+            if (counts[shape] < 4 and rarities[shape] > 0.2) or _INDENTED.match(data, starts[number]):
                 priors[number] = max(priors[number], prior - 0.1 - 0.04 * abs(number - alarm))
     left = _EVENTS_SHARE * room
     events = [number for number, prior in enumerate(priors) if prior >= _EVENT]

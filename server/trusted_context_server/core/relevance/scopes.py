@@ -1,4 +1,4 @@
-"""Finds the parts of a text that have a head: sections, definitions, code fences, tables and the hunks of a diff."""
+"""Finds the parts of a text that have a head: sections, definitions, code fences, tables, commits and hunks."""
 
 import re
 from array import array
@@ -10,7 +10,8 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from trusted_context_server.core.model import Check, Span, paced
-from trusted_context_server.core.relevance.kinds import Kind
+from trusted_context_server.core.relevance.delimited import header_of
+from trusted_context_server.core.relevance.kinds import COMMIT, Kind
 from trusted_context_server.core.relevance.query import Query, spaced
 
 # Each pattern begins with a line feed, which is far quicker to search for than ^. The text is given one in front.
@@ -20,7 +21,12 @@ _HEADING = re.compile(
 )
 _BLANK_LINES = re.compile(rb"(?:\n[ \t\r]*+(?=\n))*+")
 _TABLE = re.compile(rb"\n[ \t]*+\|?[ \t]*+:?-++:?[ \t]*+\|[-:| \t\r]*+(?![^\n])(?:\n[^\n|]*+\|[^\n]*)*+")
-_FILE_OR_HUNK = re.compile(rb"\n(?:diff [^\n]*(?:\n(?!diff |@@ )[^\n]*){0,6}|--- [^\n]*\n\+\+\+ [^\n]*|(@@) [^\n]*)")
+_ANY_COMMIT = rb"(?:%s|([0-9a-f]{7,64}) )" % COMMIT  # Or as `--oneline` has it. No line of a hunk begins so.
+_DIFF_HEAD = re.compile(
+    rb"\n(?:%s[^\n]*|(@@) [^\n]*|--- [^\n]*\n\+\+\+ [^\n]*|diff [^\n]*(?:\n(?!diff |@@ |%s)[^\r\n][^\n]*){0,6})"
+    % (_ANY_COMMIT, _ANY_COMMIT)
+)
+_SHORT_HASH = 7
 _DEFINITION = re.compile(
     rb"""\n([ \t]{0,16}+)(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|static|async"""
     rb"""|final|abstract|unsafe) )*+"""
@@ -54,21 +60,21 @@ class Scope(NamedTuple):
 def scopes_of(data: bytes, kind: Kind, query: Query, most: int, check: Check) -> list[Scope]:
     """Outer ones come before those inside them. Each makes pieces, so past `most` only those that are named count."""
     text = b"\n" + data  # A match then starts at the offset that its line has in `data`.
+    found, fenced = list[Scope](), array("q")
     if kind is Kind.PROSE:
-        found, fenced = list[Scope](), array("q")
         for fence in _fences(text, check):
             fenced.extend((fence.start, fence.end))
             found += [fence] * (len(found) < most)
         found += _nested(_sections(text, fenced, query, check), len(text), most)
-        found += islice(_tables(text, fenced, check), most)
     elif kind is Kind.CODE:
-        found = []
         for scope in _definitions(text, query, check):
             found += [scope] * _has_room(len(found), scope.named, most)
     elif kind is Kind.DIFF:
-        found = list(_nested(_hunks(text, query, check), len(text), most))
-    else:
-        found = [Scope(0, len(data), (0, data.find(b"\n") + 1), is_table=True)] if kind is Kind.TABLE else []
+        found += _nested(_changes(text, query, check), len(text), most)
+    elif kind is Kind.TABLE and (header := header_of(data)):
+        found += _delimited(data, header)
+    if kind not in (Kind.DIFF, Kind.TABLE) and b"|" in data:
+        found += islice(_tables(text, fenced, check), most)
     found = [scope._replace(end=len(data)) if scope.end > len(data) else scope for scope in paced(found, check)]
     found.sort(key=lambda scope: (scope.start, -scope.end))
     return found[:most] + [scope for scope in found[most:] if scope.named]
@@ -136,11 +142,25 @@ def _tables(text: bytes, fenced: Sequence[int], check: Check) -> Iterator[Scope]
         yield Scope(start, match.end(), (start, match.end() if rows < 0 else rows), by_lines=True, is_table=True)
 
 
-def _hunks(text: bytes, query: Query, check: Check) -> Iterator[_Head]:
-    for match in _FILE_OR_HUNK.finditer(text):
+def _changes(text: bytes, query: Query, check: Check) -> Iterator[_Head]:
+    """Commits, the files in them, and the hunks in those."""
+    hashes = {word[:_SHORT_HASH] for word in query.identifiers}
+    for match in _DIFF_HEAD.finditer(text):
         check()
-        name = match[0].rpartition(b"+++ ")[2].split(b"\t")[0].rpartition(b"/")[2].strip()
-        yield 2 if match[1] else 1, match.span(), float(not match[1] and b"." in name and name in query.text)
+        if commit := match[1] or match[2]:
+            yield 1, match.span(), float(commit[:_SHORT_HASH] in hashes)
+        elif match[3]:
+            yield 3, match.span(), 0.0
+        else:
+            name = match[0].rpartition(b"+++ ")[2].split(b"\t")[0].rpartition(b"/")[2].strip()
+            yield 2, match.span(), float(b"." in name and name in query.text)
+
+
+def _delimited(data: bytes, header: Span) -> list[Scope]:
+    """The line above the header goes with it: that may name the delimiter, or the columns."""
+    start = data.rfind(b"\n", 0, max(0, header[0] - 1)) + 1
+    preamble = [Scope(0, header[0], (0, 0), by_lines=True)] if header[0] else []
+    return [*preamble, Scope(start, len(data), (start, header[1]), is_table=True)]
 
 
 def _definitions(text: bytes, query: Query, check: Check) -> Iterator[Scope]:

@@ -9,6 +9,7 @@ import regex
 
 from trusted_context_server.core.cutting.points import clean_end
 from trusted_context_server.core.model import Check, paced
+from trusted_context_server.core.relevance.delimited import ROW
 from trusted_context_server.core.relevance.kinds import Kind, kind_of
 from trusted_context_server.core.relevance.logs import weigh_log
 from trusted_context_server.core.relevance.pieces import NAMED, Pieces
@@ -17,7 +18,6 @@ from trusted_context_server.core.relevance.scopes import Scope, scopes_of
 from trusted_context_server.core.text import character_start
 
 _LINE = re.compile(rb"\n[\r\n]*")
-_ROW = re.compile(rb'(?:[^"\n]++|"[^"]{0,65536}+"|")*+(?:\n|\Z)')
 _BLOCK = re.compile(rb"\n(?:[ \t\r]*\n)+")
 # After a sentence, or after a line unless the next one goes on with its sentence. Initials end none.
 # Each alternative begins with one fixed byte, which lets the search skip all others.
@@ -67,7 +67,7 @@ def _divisions(
                 ends.append(start := inner)
             ends.append(start := end)
 
-    pattern, position = {Kind.PROSE: _SENTENCE, Kind.CODE: _BLOCK, Kind.TABLE: _ROW}.get(kind, _LINE), 0
+    pattern, position = {Kind.PROSE: _SENTENCE, Kind.CODE: _BLOCK, Kind.TABLE: ROW}.get(kind, _LINE), 0
     for scope in whole_lines:
         if scope.start >= position:
             divide(position, scope.start, pattern, longest)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
@@ -21,7 +22,7 @@ _FREE_MARKS, _MARKS_AN_ITEM = 400_000, 40
 _BYTES_A_MARK, _MOST_EARNING_BYTES = 16, 8 << 20
 _COMMA = 128
 _STRING_END = 128
-_SPACE = re.compile(rb"[ \t\r\n]*")
+_SPACE = re.compile(rb"(?:\A%s)?[ \t\r\n]*" % BOM_UTF8)
 _CLOSERS = bytes.maketrans(b"[{", b"]}")
 _DEPTH_STEP = np.zeros(256, np.int8)
 _DEPTH_STEP[list(b"[{")] = 1
@@ -37,8 +38,15 @@ class Outline:
     def value_start(self, position: int) -> int:
         return skip_space(self.data, position)
 
+    def opening_quote(self, position: int) -> int:
+        """Of the string that holds this position."""
+        return self.data.index(b'"', self._index.rfind(_STRING_END, 0, position) + 1)
+
     def closing_quote(self, position: int) -> int:
         return self._index.index(_STRING_END, position)
+
+    def closing_quotes(self) -> list[int]:
+        return np.flatnonzero(np.frombuffer(self._index, np.uint8) == _STRING_END).tolist()
 
     def closing_bracket(self, position: int, depth: int) -> int:
         return self._index.index(depth, position)
@@ -54,6 +62,7 @@ class Outline:
 
 
 def skip_space(data: bytes, position: int) -> int:
+    """And a byte-order mark that begins the text, as RFC 8259 allows."""
     return _SPACE.match(data, position).end()  # type: ignore[union-attr]
 
 
@@ -156,7 +165,7 @@ def outline(data: bytes, max_depth: int, check: Check) -> Outline | None:
     if not may_be_json(data):
         return None
     index, openers = bytearray(), np.zeros(max_depth + 1, np.uint8)
-    parsed, open_before = 0, b""
+    parsed, open_before = skip_space(data, 0), b""
     for codes, inside, steps, depths in _levels(data, check):
         if depths.max() > max_depth or depths.min() < 0:
             return None
