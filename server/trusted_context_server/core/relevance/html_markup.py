@@ -22,9 +22,10 @@ _TAG = rb"<(?:/[a-zA-Z][^>]*+>?|(?=[sStTnN])(?i:%s)|[a-zA-Z]%s|!--(?:[^-]++|-(?!
     _ATTRIBUTES,
 )
 _MARKUP = re.compile(rb"%s(?:%s){0,255}+|&#?\w{1,32};" % (_TAG, _TAG))
-_BLOCK = re.compile(
-    rb"(?i)</?(?:(h[1-6])|p|div|li|[uod]l|d[td]|tr|table|br|hr|pre|title|section|article|main|nav|aside|header|footer"
-    rb"|blockquote|figure|figcaption|form|button|body)[\s/>]"
+_NAME = re.compile(rb"</?(\w++)[\s/>]")
+_BLOCKS = frozenset(
+    b"h1 h2 h3 h4 h5 h6 p div li ul ol dl dt dd tr table br hr pre title section article main nav aside header footer"
+    b" blockquote figure figcaption form button body".split()
 )
 _CELL = re.compile(rb"(?i)<t[dh][\s>]")
 _SPACE = re.compile(rb">\s")
@@ -45,13 +46,15 @@ class _Row(NamedTuple):
 def markup_removals(data: bytes) -> Iterator[Edit]:
     position, stand_in, row = 0, lru_cache(1024)(_stand_in), None
     for match in _MARKUP.finditer(data):
-        (start, end), (text, has_row) = match.span(), stand_in(match[0])
+        start, end = match.span()
+        text, has_row = stand_in(match[0])
         if row:
-            yield from _unwrapped(data, position, min(start, row.end))
+            for line_break in _LINE_BREAK.finditer(data, position, start):
+                yield Edit(*line_break.span(), b" ")
             if end <= row.end:
                 yield Edit(start, position := end, _in_a_row(match[0], text))
                 continue
-        if text.startswith(b"\n\n") and not row:
+        if text[:2] == b"\n\n" and not row:
             start, text = (position + len(data[position:start].rstrip()), text) if start else (0, text[2:])
         if row or has_row:
             following = _row_from(data, match, row) if has_row else None
@@ -64,9 +67,10 @@ def _stand_in(markup: bytes) -> tuple[bytes, bool]:
     """And whether a table's row may begin in it."""
     if markup.startswith(b"&"):
         return html.unescape(markup.decode()).encode(), False
-    if _BLOCK.search(markup):
+    names = _NAME.findall(markup.lower())
+    if not _BLOCKS.isdisjoint(names):
         heading = _OPENED_HEADING.search(markup[-400:])
-        return b"\n\n" + (b"#" * int(heading[1]) + b" " if heading else b""), b"<tr" in markup.lower()
+        return b"\n\n" + (b"#" * int(heading[1]) + b" " if heading else b""), b"tr" in names
     return b" | " if _CELL.search(markup) else b" " * bool(_SPACE.search(markup)), False
 
 
@@ -96,7 +100,3 @@ def _in_a_row(markup: bytes, stand_in: bytes) -> bytes:
     if cells := len(_CELL.findall(markup)):
         return b" " + b"| " * cells
     return b" " if b"\n" in stand_in else stand_in
-
-
-def _unwrapped(data: bytes, start: int, end: int) -> Iterator[Edit]:
-    return (Edit(*match.span(), b" ") for match in _LINE_BREAK.finditer(data, start, end))

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
+import numpy as np
+
 from trusted_context_server.core.model import Check, paced
 from trusted_context_server.core.relevance.kinds import VARYING
 from trusted_context_server.core.relevance.pieces import Pieces
@@ -35,8 +37,8 @@ def weigh_log(data: bytes, pieces: Pieces, room: int, check: Check) -> None:
     counts, count, starts = Counter(shapes), len(pieces), pieces.starts
     rarities = _rarities(list(counts), count, check)
     # A line that the query finds counts for more than an alarm, unless there are many like it.
-    pieces.weights = [2.5 / (1 + counts[shape] / 200) for shape in shapes]
-    pieces.priors = priors = [0.05 * number / count for number in range(count)]
+    pieces.weights = (2.5 / (1 + np.fromiter(map(counts.get, shapes), np.int64) / 200)).tolist()
+    pieces.priors = priors = (0.05 * np.arange(count) / count).tolist()
     for shape, first in dict(zip(reversed(shapes), reversed(range(count)), strict=True)).items():
         priors[first] = 0.2 + (0.4 + 0.1 / counts[shape]) * rarities[shape]
     for alarm, alike in _alarms(data, pieces, shapes, check):
@@ -63,8 +65,10 @@ def _rarities(shapes: list[bytes], lines: int, check: Check) -> dict[bytes, floa
     """1 for a shape with a word that no other has. Lines that only combine the usual names in a new way get little."""
     words = [set(shape.split()) for shape in paced(shapes, check)]
     spread = Counter(chain.from_iterable(paced(words, check))).__getitem__
-    least = [min(map(spread, own)) if own else lines for own in paced(words, check)]
-    return {shape: 1 / count for shape, count in zip(shapes, least, strict=True)}
+    return {
+        shape: 1 / (min(map(spread, own)) if own else lines)
+        for shape, own in zip(paced(shapes, check), words, strict=True)
+    }
 
 
 def _alarms(data: bytes, pieces: Pieces, shapes: list[bytes], check: Check) -> Iterator[tuple[int, int]]:
@@ -74,12 +78,12 @@ def _alarms(data: bytes, pieces: Pieces, shapes: list[bytes], check: Check) -> I
         check()
         text = pattern.sub(lambda match: match[0][:-2] + b"xx", text)
     for cue in map(_ALARMS.__getitem__, _ANY_ALARM.matching_long(text, check)):
-        firsts, position = dict[bytes, int](), 0
+        firsts, position, last = dict[bytes, int](), 0, len(cue) - 1
         while (found := text.find(cue, position)) >= 0:
             check()
-            number = bisect_right(ends, found + len(cue) - 1)
+            number = bisect_right(ends, found + last)
             firsts.setdefault(shapes[number], number)
-            position = max(found + 1, ends[number] - 1)
+            position = ends[number] - 1  # A cue may begin with the line feed, and is longer than one byte.
         for number in paced(list(firsts.values()), check):
             if not _HARMLESS.search(data[pieces.starts[number] : ends[number]]):
                 yield number, len(firsts)
