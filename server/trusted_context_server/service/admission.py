@@ -35,11 +35,13 @@ class Place:
     stage: Literal["upload", "queue", "stream"]
     size: int = 0
     give_way: Callable[[], None] | None = None
-    """Ends the call with Overloaded. None once its work has begun, and for a stream."""
+    """Ends the call with Overloaded. None once it has given way, and for a stream."""
+    working: bool = False
+    """While it is, it does not give way."""
     since: float = field(default_factory=time.monotonic)
 
     def keep(self) -> None:
-        self.give_way = None
+        self.working = True
 
 
 @asynccontextmanager
@@ -90,6 +92,11 @@ class Admission:
         self._refuse_if_draining(begun)
         self._release(place)
         place.stage = "queue"
+        self._resize(place, size)
+
+    def requeue(self, place: Place, size: int) -> None:
+        """For a call whose answer of `size` bytes must wait to be sent. It can be displaced again."""
+        place.working = False
         self._resize(place, size)
 
     @contextmanager
@@ -165,7 +172,7 @@ class Admission:
             places = groups.pop(key(wanted), [])
             own = self._weight([*places, wanted])
             for group in sorted(groups.values(), key=self._weight, reverse=True):
-                loser = next((place for place in reversed(group) if place.give_way), None)
+                loser = next((place for place in reversed(group) if place.give_way and not place.working), None)
                 # Single calls of about one size would otherwise push each other out in turn.
                 unequal = len(group) > 1 or lane_of(group[0].size) > lane_of(wanted.size)
                 if loser and unequal and self._weight(group) > own:

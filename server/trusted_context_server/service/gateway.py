@@ -16,12 +16,14 @@ from trusted_context_server.codec.wire import parse_request
 from trusted_context_server.core.errors import DetectorFailed, Refusal, RequestTooLarge
 from trusted_context_server.core.model import Check, Limits, Trust
 from trusted_context_server.service.admission import Admission
+from trusted_context_server.service.answers import Answers
 from trusted_context_server.service.compute import Abandoned, Lanes, Sender
 from trusted_context_server.service.identity.authenticator import Authenticator
 from trusted_context_server.service.identity.peer import Peer
 from trusted_context_server.service.live_policy import LivePolicy
 from trusted_context_server.service.methods import Method
 from trusted_context_server.service.refusals import CallerNotListed
+from trusted_context_server.service.sockets import Ends
 from trusted_context_server.service.telemetry.logs import describe, log
 from trusted_context_server.service.telemetry.observer import Record, Telemetry, Transport
 
@@ -53,6 +55,8 @@ class Incoming:
     """It completes an exchange that was admitted earlier, so draining does not refuse it."""
     scheme: str = ""
     """Of a call over HTTP."""
+    ends: Callable[[], Ends] | None = None
+    """Of the connection that the answer goes to. None for a stream, which counts what it keeps itself."""
 
 
 @dataclass(slots=True)
@@ -62,6 +66,7 @@ class Gateway:
     rate_limit: "RateLimit | None"
     admission: Admission
     lanes: Lanes
+    answers: Answers
     telemetry: Telemetry
 
     async def handle(self, call: Incoming) -> bytes | status_pb2.Status:
@@ -111,7 +116,7 @@ class Gateway:
         return caller, sender
 
     async def _guarded(self, call: Incoming, record: Record) -> bytes:
-        """The guards, in their order: identity, caller listed, rate limit, admission, parse, authorize, run."""
+        """The guards, in their order: identity, caller listed, rate limit, admission, parse, authorize, run, answer."""
         compiler = self.policy.compiler  # Read once, so that a reload cannot give one call two policies.
         caller, sender = await self.admit(
             call.peer, call.headers, compiler.policy.callers, record, connection=call.connection, begun=call.begun
@@ -137,7 +142,12 @@ class Gateway:
             if len(body) > compiler.limits.max_request_bytes:
                 raise RequestTooLarge(compiler.limits.max_request_bytes)
             self.admission.enqueue(place, len(body), begun=call.begun)
-            return await self.lanes.run(partial(work, body), len(body), sender, call.deadline, place.keep)
+            answer = await self.lanes.run(partial(work, body), len(body), sender, call.deadline, place.keep)
+            del body
+            if call.ends:
+                requeue = partial(self.admission.requeue, place, len(answer))
+                await self.answers.hold(sender.caller, len(answer), call.ends, requeue)
+            return answer
 
 
 def _free_request(error: BaseException | None) -> None:

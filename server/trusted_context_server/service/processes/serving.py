@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from trusted_context_server.service.admission import Admission
+from trusted_context_server.service.answers import Answers
 from trusted_context_server.service.compute import Lanes
 from trusted_context_server.service.gateway import Gateway
 from trusted_context_server.service.identity.authenticator import Authenticator
@@ -42,6 +43,7 @@ async def serve_until_stopped(
         rate_limit,
         Admission(settings.max_pending_calls, settings.max_pending_bytes),
         Lanes(),
+        Answers(settings.max_pending_bytes),
         Telemetry(coordinator.count),
     )
     # The event loop waits this long for the interpreter lock while a compile runs. The default is five times longer.

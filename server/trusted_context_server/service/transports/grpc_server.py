@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from functools import partial
+from ipaddress import IPv4Address, IPv6Address
 from typing import Any
 from urllib.parse import unquote
 
@@ -18,6 +19,7 @@ from trusted_context_server.service.gateway import WIRE, Gateway, Incoming, Rese
 from trusted_context_server.service.identity.peer import Peer, parse_address
 from trusted_context_server.service.methods import METHODS, Method
 from trusted_context_server.service.settings import Settings
+from trusted_context_server.service.sockets import Ends
 from trusted_context_server.service.transports.grpc_uploads import Uploads
 from trusted_context_server.service.transports.health import Health
 from trusted_context_server.service.transports.ports import cannot_listen
@@ -36,7 +38,10 @@ def build_server(
     uploads = Uploads(settings.max_pending_bytes)
 
     async def answer(method: Method[Any, Any], _: object, context: grpc.aio.ServicerContext[bytes, bytes]) -> bytes:
-        call = Incoming(method, "grpc", *_origin(context), partial(_read, uploads, context), WIRE, context.peer())
+        read, connection = partial(_read, uploads, context), context.peer()
+        call = Incoming(
+            method, "grpc", *_origin(context), read, WIRE, connection, ends=partial(_ends, address, connection)
+        )
         outcome = await gateway.handle(call)
         if not isinstance(outcome, bytes):
             await context.abort(_CODES[outcome.code], outcome.message, ((STATUS_TRAILER, outcome.SerializeToString()),))
@@ -51,7 +56,8 @@ def build_server(
         server.add_generic_rpc_handlers([_external_processor(gateway, settings)])
     health_pb2_grpc.add_HealthServicer_to_server(health, server)  # type: ignore[arg-type]
     add_reflection([SERVICE, _HEALTH], server)
-    return server, _bind(server, settings.listen, tls)
+    address = _bind(server, settings.listen, tls)
+    return server, address
 
 
 def build_health_server(health: Health, address: str, settings: Settings) -> tuple[grpc.aio.Server, str]:
@@ -119,8 +125,15 @@ async def _read(uploads: Uploads, context: grpc.aio.ServicerContext[bytes, bytes
 
 
 def _peer(context: grpc.aio.ServicerContext[bytes, bytes]) -> Peer:
-    # As in ipv4:127.0.0.1:50051 or ipv6:%5B::1%5D:50051.
-    host = unquote(context.peer()).partition(":")[2].rpartition(":")[0].strip("[]")
     # gRPC gives the id only of a certificate that has one URI name.
     ids = context.auth_context().get("peer_spiffe_id", ())
-    return Peer(parse_address(host), [name.decode(errors="replace") for name in ids])
+    return Peer(_address(context.peer()), [name.decode(errors="replace") for name in ids])
+
+
+def _ends(listening: str, peer: str) -> Ends:
+    return Ends(int(listening.rpartition(":")[2]), _address(peer), int(peer.rpartition(":")[2]))
+
+
+def _address(peer: str) -> IPv4Address | IPv6Address | None:
+    """As in ipv4:127.0.0.1:50051 or ipv6:%5B::1%5D:50051."""
+    return parse_address(unquote(peer).partition(":")[2].rpartition(":")[0].strip("[]"))

@@ -5,6 +5,7 @@ import math
 import re
 import socket
 import ssl
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -23,6 +24,7 @@ from trusted_context_server.service.gateway import Codec, Gateway, Incoming, Res
 from trusted_context_server.service.identity.peer import Peer, parse_address
 from trusted_context_server.service.methods import METHODS, Method
 from trusted_context_server.service.settings import Settings
+from trusted_context_server.service.sockets import Ends
 from trusted_context_server.service.telemetry.logs import describe, log
 from trusted_context_server.service.transports.health import Health
 from trusted_context_server.service.transports.ports import bind, cannot_listen
@@ -35,6 +37,7 @@ _FIRST_REQUEST = 10.0
 """Seconds that a new connection gets for its TLS handshake, and again for the headers of a request."""
 _PARSING: dict[str, Any] = {"auto_decompress": False, "max_field_size": 16 * 1024}
 _NEVER_PAUSE = 1 << 29
+_PIECE_BYTES = 128 * 1024
 _JSON: Codec = message_from_json, lambda response: response_to_json(response, indent=None).encode() + b"\n"
 _READING = ("GET", "HEAD")
 
@@ -44,7 +47,7 @@ class HttpServer:
         self, gateway: Gateway, health: Health, scrape: Callable[[], Awaitable[bytes]], settings: Settings
     ) -> None:
         self._gateway, self._health, self._scrape, self._settings = gateway, health, scrape, settings
-        self._routes: dict[str, tuple[tuple[str, ...], Callable[..., Awaitable[web.Response]]]] = {
+        self._routes: dict[str, tuple[tuple[str, ...], Callable[..., Awaitable[web.StreamResponse]]]] = {
             **{method.route: (("POST",), partial(self._call, method)) for method in METHODS},
             "/healthz": (_READING, self._alive),
             "/readyz": (_READING, self._ready),
@@ -56,6 +59,9 @@ class HttpServer:
         bound, address = bind(address, shared=self._settings.workers > 1)
         server, idle = web.Server(self._answer, handler_cancellation=True), self._settings.http_idle_timeout
         loop, patience = asyncio.get_running_loop(), min(idle, _FIRST_REQUEST)
+        if sys.platform == "linux":
+            # aiohttp has no limit on a write, and even its close waits for one. Connections inherit this.
+            bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, min(int(1000 * idle), 2**31 - 1))
         # It waits twice: for handlers to finish, and again before it cancels them.
         self._runner = web.ServerRunner(server, shutdown_timeout=last_responses / 2)
         await self._runner.setup()
@@ -77,7 +83,7 @@ class HttpServer:
         self._listener.close()
         await self._runner.cleanup()
 
-    async def _answer(self, request: web.BaseRequest) -> web.Response:
+    async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
         connection = cast(_Connection, request.protocol)
         connection.silence.cancel()
         if request.path not in self._routes:
@@ -95,7 +101,7 @@ class HttpServer:
             response.force_close()
         return response
 
-    async def _call(self, method: Method[Any, Any], request: web.BaseRequest) -> web.Response:
+    async def _call(self, method: Method[Any, Any], request: web.BaseRequest) -> web.StreamResponse:
         headers = joined((name.lower(), value) for name, value in request.headers.items())
         given = headers.get(_TIMEOUT_HEADER)
         seconds = float(given) if given and _SECONDS.fullmatch(given) else None
@@ -109,8 +115,9 @@ class HttpServer:
         connection = str(request.get_extra_info("peername"))
         # `request.scheme` can be the caller's own text, from an absolute URL in the request line.
         scheme = "https" if request.get_extra_info("sslcontext") else "http"
+        peer, ends = partial(_peer, request), cast(_Connection, request.protocol).ends
         call = Incoming(
-            method, "http", partial(_peer, request), headers, deadline, read, _JSON, connection, scheme=scheme
+            method, "http", peer, headers, deadline, read, _JSON, connection, scheme=scheme, ends=lambda: ends
         )
         try:
             async with asyncio.timeout(seconds):
@@ -118,7 +125,7 @@ class HttpServer:
         except TimeoutError:
             outcome = status_pb2.Status(code=code_pb2.DEADLINE_EXCEEDED, message="The deadline passed.")
         if isinstance(outcome, bytes):
-            return web.Response(body=outcome, content_type="application/json")
+            return _JsonAnswer(outcome)
         return problem_of(outcome)
 
     async def _alive(self, _: web.BaseRequest) -> web.Response:
@@ -130,6 +137,25 @@ class HttpServer:
     async def _metrics(self, _: web.BaseRequest) -> web.Response:
         headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
         return web.Response(body=await self._scrape(), headers=headers)
+
+
+class _JsonAnswer(web.StreamResponse):
+    """Is written a piece at a time, and then lets go of its body.
+
+    A whole body would be copied to the transport's buffer, and aiohttp keeps a response until the next request.
+    """
+
+    _send_headers_immediately = False
+
+    def __init__(self, body: bytes) -> None:
+        super().__init__(headers={"Content-Type": "application/json", "Content-Length": str(len(body))})
+        self._unsent = body
+
+    async def write_eof(self, data: bytes = b"") -> None:
+        body, self._unsent = self._unsent, b""
+        for start in range(0, len(body), _PIECE_BYTES):
+            await self.write(body[start : start + _PIECE_BYTES])
+        await super().write_eof(data)
 
 
 class _Connection(web.RequestHandler):
@@ -151,6 +177,8 @@ class _Connection(web.RequestHandler):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.opened, loop = time.monotonic(), asyncio.get_running_loop()
         self._framing = HttpRequestParser(BaseProtocol(loop), loop, _NEVER_PAUSE, **_PARSING)
+        own, peer = (transport.get_extra_info(end) or ("", 0) for end in ("sockname", "peername"))
+        self.ends = Ends(own[1], parse_address(peer[0]), peer[1])
         self.silence = loop.call_later(self._patience, self.force_close)
         super().connection_made(transport)
 
