@@ -28,6 +28,11 @@ def test_flood_of_sources_is_refused_before_it_is_parsed(lead):
         parse(lead + EMPTY_SOURCES)
 
 
+def test_flood_that_would_take_over_20_mib_is_refused_before_it_is_parsed():
+    with pytest.raises(TooManySources):
+        parse(b"\x1a\x00" * 132_000)
+
+
 @pytest.mark.parametrize("lead", [b"\x12\x00" * 1000, b"\x7b\x7c"], ids=["repeated task", "group"])
 def test_flood_of_sources_that_cannot_be_counted_is_not_parsed(lead):
     with pytest.raises(MalformedRequest):
@@ -37,6 +42,11 @@ def test_flood_of_sources_that_cannot_be_counted_is_not_parsed(lead):
 def test_large_request_with_more_tool_names_than_sources_is_parsed():
     message = request(source(content="a" * 2**20), tool_names=[f"tool{n}" for n in range(1000)])
     assert parse(message.SerializeToString()) == message
+
+
+def test_context_digests_are_not_held_to_the_limit_on_messages():
+    message = CompileRequest(conversation={"context_digests": ["a" * 64] * 10_000})
+    assert parse_request(CompileRequest, message.SerializeToString(), Limits(max_messages=5), never_stop) == message
 
 
 def test_large_nested_request_with_full_lists_and_a_long_map_is_parsed():

@@ -17,7 +17,8 @@ from trusted_context_server.core.errors import (
 from trusted_context_server.core.model import Check, Limits
 
 _M = TypeVar("_M", bound=Message)
-_WORTH_COUNTING = 1 << 20
+_WORTH_COUNTING = 256 * 1024
+"""An empty source is two bytes on the wire and 160 in memory, so a body of this size can take 20 MiB."""
 _SPARE_FIELDS = 256
 _SMALL_ENTRY = 16
 _MOST_ENTRIES = 100_000
@@ -27,7 +28,6 @@ _FIXED_BYTES = {1: 8, 5: 4}
 
 def parse_request(kind: type[_M], body: bytes, limits: Limits, check: Check) -> _M:
     try:
-        # An empty source is two bytes on the wire and a hundred in memory, so a large body is counted first.
         if len(body) > _WORTH_COUNTING:
             _count_fields(kind.DESCRIPTOR, body, limits, check)
         return kind.FromString(body)
@@ -38,7 +38,7 @@ def parse_request(kind: type[_M], body: bytes, limits: Limits, check: Check) -> 
 
 def limit_items(field: FieldDescriptor, count: int, limits: Limits) -> None:
     """Holds a list of sources to max_sources, one of calls to max_calls, and any other list to max_messages."""
-    if is_map(field.message_type):
+    if is_map(field.message_type) or field.name == "context_digests":  # The core has the limits of these.
         if count > _MOST_ENTRIES:
             raise TooManyValues(_MOST_ENTRIES, f"entries in {field.name}")
     elif field.name == "sources":
