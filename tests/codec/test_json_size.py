@@ -2,13 +2,15 @@ import json
 
 import pytest
 
+from trusted_context import InvalidArgumentError
 from trusted_context.v1.compiler_pb2 import CheckCallsRequest, CompileRequest
-from trusted_context_server import Limits
-from trusted_context_server.codec.json_size import TooManyValues
+from trusted_context_server import Compiler, Limits
+from trusted_context_server.codec.json_size import TooManyValues, limit_values
 from trusted_context_server.codec.request_json import message_from_json, request_from_json
 from trusted_context_server.codec.wire import parse_request
 from trusted_context_server.core.errors import InvalidRequest
 from trusted_context_server.core.model import never_stop
+from trusted_context_server.core.scanning.json_outline import mark_limit
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
@@ -26,6 +28,19 @@ def test_as_many_sources_as_the_limit_allows_may_each_have_every_field(count):
     source = times | names | {"trust": "user", "priority": 1, "required": True, "riskScore": 0}
     body = json.dumps({"sources": [source] * count}, separators=(",", ":")).encode()
     assert len(request_from_json(body, Limits(max_sources=count)).sources) == count
+
+
+def test_refusal_for_marks_names_the_setting_that_lifts_it():
+    messages = json.dumps([{"role": "user", "content": "Go.", "x": [0] * 600_000}])
+    turn = CompileRequest(
+        conversation={"format": "FORMAT_OPENAI_CHAT", "messages_json": messages}, max_tokens=2_000_000
+    )
+    with pytest.raises(InvalidArgumentError, match="a max_messages above 10000 raises it"):
+        Compiler().compile(turn)
+    with pytest.raises(TooManyValues, match="a max_messages above 10000 raises it"):
+        limit_values(messages.encode(), Limits(), never_stop)
+    assert mark_limit(0, Limits(max_messages=10_001)) > mark_limit(0, Limits()) == mark_limit(0, Limits(max_messages=1))
+    limit_values(messages.encode(), Limits(max_messages=20_000), never_stop)
 
 
 def test_json_inside_a_string_does_not_count():

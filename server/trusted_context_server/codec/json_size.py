@@ -2,7 +2,7 @@
 
 import json
 
-from trusted_context_server.core.errors import Refusal, RequestTooLarge
+from trusted_context_server.core.errors import RAISING_MARKS, Refusal, RequestTooLarge
 from trusted_context_server.core.model import Check, Limits
 from trusted_context_server.core.scanning.json_outline import MARKS, has_more_marks, mark_limit
 
@@ -19,4 +19,4 @@ def limit_values(data: bytes, limits: Limits, check: Check) -> None:
     if not (encoding := json.detect_encoding(data)).startswith("utf-8"):
         data = data.decode(encoding, "replace").encode()  # In UTF-16, half of a character can look like a quote.
     if has_more_marks(data, limit := mark_limit(len(data), limits), check):
-        raise TooManyValues(limit, f"{MARKS} for its size")
+        raise TooManyValues(limit, f"{MARKS} for its size {RAISING_MARKS}")

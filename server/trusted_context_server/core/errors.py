@@ -7,6 +7,8 @@ from trusted_context_server.core.model import Ruling
 
 _LISTED_VIOLATIONS = 12
 _QUOTED_ID_CHARACTERS = 60
+RAISING_MARKS = "(a max_messages above 10000 raises it)"
+"""Ends a refusal for too many JSON marks, whose limit has no setting of its own."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ from trusted_context_server.core.conversation.formats import FORMATS
 from trusted_context_server.core.conversation.formats.base import Format, Pairing
 from trusted_context_server.core.conversation.message import Json, Message, Misshapen, compact_json, damaged
 from trusted_context_server.core.conversation.repair import Mender
-from trusted_context_server.core.errors import InvalidRequest, TooManyMessages, Violation
+from trusted_context_server.core.errors import RAISING_MARKS, InvalidRequest, TooManyMessages, Violation
 from trusted_context_server.core.model import Check, Conversation, Limits, Repair, paced
 from trusted_context_server.core.scanning.json_outline import (
     MARKS,
@@ -131,7 +131,7 @@ class _Parser:
         if has_more_marks(data, most := mark_limit(len(data), limits), check):
             if has_more_items(data, limits.max_messages, check):
                 raise TooManyMessages(limits.max_messages)
-            _refuse(field, f"has more than the limit of {most} {MARKS} for its size")
+            _refuse(field, f"has more than the limit of {most} {MARKS} for its size {RAISING_MARKS}")
         try:
             items = self._items(data.decode())
             if (depth := _depth([value for value, _ in items], check)) > limits.max_json_depth:
