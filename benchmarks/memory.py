@@ -11,11 +11,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import grpc
+from google.protobuf.json_format import MessageToJson
 
 from benchmarks.served import MIB, Served, connect, fresh_requests, serve
 from benchmarks.timing import report
 from tests.inputs.corpus import reference_request
-from trusted_context.client import MAX_REQUEST_BYTES
+from trusted_context import CompileRequest, build_conversation
+from trusted_context.client import MAX_REQUEST_BYTES, SERVICE
 from trusted_context_server import Limits
 from trusted_context_server.core.scanning.json_outline import mark_limit
 from trusted_context_server.core.tools.check import MOST_VALUES
@@ -24,7 +26,7 @@ _ROUTE = "/v1/context/compile"
 _CHECK_ROUTE = "/v1/context/check-calls"
 _POLICY = 'profiles.default.tools.send.arguments = { to = "email?", data = "any" }'
 _ALLOWANCE_MIB, _ITEM_MIB = 32, 3 / 1024
-_UPLOADS = 64
+_UPLOADS, _READERS = 64, 24
 _CALLS = 20_000
 _WARM_UP_CALLS = 7_000
 """Enough to fill the bounded caches."""
@@ -98,6 +100,33 @@ def stalled_http_uploads() -> None:
         )
 
 
+def unread_answers() -> None:
+    """Callers that send, one after another, and then take nothing of the answer."""
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 15_000_000}}
+    request = CompileRequest(conversation=build_conversation("openai_chat", [{"role": "user", "content": [image]}]))
+    message, document = request.SerializeToString(), MessageToJson(request).encode()
+
+    def over_grpc(server: Served, stack: ExitStack) -> None:
+        options = [("grpc.use_local_subchannel_pool", 1), ("grpc.http2.bdp_probe", 0)]
+        channel = stack.enter_context(grpc.insecure_channel(server.address, options))
+        # A call for a stream reads nothing until it is asked to.
+        method: grpc.UnaryStreamMultiCallable[bytes, bytes] = channel.unary_stream(f"/{SERVICE}/Compile")
+        stack.callback(method(message).cancel)
+
+    def over_http(server: Served, stack: ExitStack) -> None:
+        stack.callback((connection := HTTPConnection(str(server.http_address), timeout=60)).close)
+        with suppress(ConnectionError):
+            connection.request("POST", _ROUTE, document)
+
+    for name, call in (("gRPC", over_grpc), ("HTTP", over_http)):
+        with serve("--http", "127.0.0.1:0") as server, ExitStack() as stack:
+            for _ in range(_READERS):
+                call(server, stack)
+                time.sleep(0.5)
+            result = f"{server.peak_memory():.0f} MiB"
+        report(f"peak, {_READERS} unread answers of 15 MB over {name}", result, "under 400 MiB")
+
+
 def padded(items: list[str], size: int) -> str:
     """The members of an object: these items, and text up to the size."""
     joined = ",".join(items)
@@ -154,6 +183,7 @@ def dense_json() -> None:
 def floods() -> None:
     grpc_uploads()
     stalled_http_uploads()
+    unread_answers()
     dense_json()
 
 

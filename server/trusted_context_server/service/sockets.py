@@ -34,9 +34,9 @@ def close_stalled(suspects: Collection[Ends], seconds: float) -> int:
     """Shuts down those that have sent nothing for so long, and says how many. Their owners see the peer hang up."""
     closed = 0
     with suppress(OSError):
-        for name in os.listdir(_DESCRIPTORS):
+        for entry in _DESCRIPTORS.iterdir():
             # A copy, because gRPC's threads may close the descriptor and use its number again.
-            with suppress(OSError), _copy(int(name)) as connection:
+            with suppress(OSError), _copy(int(entry.name)) as connection:
                 if _ends(connection) in suspects and _silence(connection) >= seconds:
                     connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
                     connection.shutdown(socket.SHUT_RDWR)

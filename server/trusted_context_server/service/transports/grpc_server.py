@@ -131,7 +131,8 @@ def _peer(context: grpc.aio.ServicerContext[bytes, bytes]) -> Peer:
 
 
 def _ends(listening: str, peer: str) -> Ends:
-    return Ends(int(listening.rpartition(":")[2]), _address(peer), int(peer.rpartition(":")[2]))
+    port = peer.rpartition(":")[2]  # A call that is already over has no peer.
+    return Ends(int(listening.rpartition(":")[2]), _address(peer), int(port) if port.isdigit() else 0)
 
 
 def _address(peer: str) -> IPv4Address | IPv6Address | None:
