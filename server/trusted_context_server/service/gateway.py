@@ -30,8 +30,8 @@ from trusted_context_server.service.telemetry.observer import Record, Telemetry,
 if TYPE_CHECKING:
     from trusted_context_server.service.rate_limit import RateLimit
 
-Codec = tuple[Callable[[type[Message], bytes, Limits, Check], Message], Callable[[Message], bytes]]
-WIRE: Codec = parse_request, lambda response: response.SerializeToString(deterministic=True)
+Codec = tuple[Callable[[type[Message], bytes, Limits, Check], Message], Callable[[Message, Check], bytes]]
+WIRE: Codec = parse_request, lambda response, _: response.SerializeToString(deterministic=True)
 Reserve = Callable[[int], None]
 """Makes room for a body to reach so many bytes, or raises Overloaded."""
 _CLOCK_SLACK = 0.02
@@ -130,7 +130,7 @@ class Gateway:
                 response = call.method.run(compiler, request, time.time_ns(), check, ceiling)
                 record.profile, counts = call.method.count(request, response)
                 record.counts = record.counts | counts
-                return serialize(response)
+                return serialize(response, check)
             except BaseException as error:  # A panic in a Rust library is no Exception.
                 if isinstance(error, Refusal | Abandoned) and not isinstance(error, DetectorFailed):
                     raise

@@ -186,7 +186,7 @@ class _Turn:
         self.streamed = self._outbound.streamed
         return self._request
 
-    def serialize(self, response: Any) -> bytes:
+    def serialize(self, response: Any, _: Check) -> bytes:
         self.placeholders: dict[str, str] = dict(response.placeholders)
         self._lowest_trust = TRUST_LEVEL_UNTRUSTED if self._outbound.reads_unseen else response.manifest.lowest_trust
         self.size = self._request.ByteSize() + sum(len(key) + len(value) for key, value in self.placeholders.items())

@@ -38,7 +38,7 @@ _FIRST_REQUEST = 10.0
 _PARSING: dict[str, Any] = {"auto_decompress": False, "max_field_size": 16 * 1024}
 _NEVER_PAUSE = 1 << 29
 _PIECE_BYTES = 128 * 1024
-_JSON: Codec = message_from_json, lambda response: response_to_json(response, indent=None).encode() + b"\n"
+_JSON: Codec = message_from_json, lambda response, check: response_to_json(response, None, check).encode() + b"\n"
 _READING = ("GET", "HEAD")
 
 
@@ -145,7 +145,7 @@ class _JsonAnswer(web.StreamResponse):
     A whole body would be copied to the transport's buffer, and aiohttp keeps a response until the next request.
     """
 
-    _send_headers_immediately = False
+    _send_headers_immediately = False  # As in web.Response, so that a small answer is one packet.
 
     def __init__(self, body: bytes) -> None:
         super().__init__(headers={"Content-Type": "application/json", "Content-Length": str(len(body))})
