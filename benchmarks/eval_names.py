@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.eval_redaction import with_compiler
+from benchmarks.eval_redaction import Redact, with_compiler
 from trusted_context import build_conversation, build_request
 from trusted_context_server import Compiler
 
@@ -20,6 +20,7 @@ redaction.types = { PERSON = true, ADDRESS = true, BIRTH_DATE = true }
 """
 _LABELLED = re.compile(r'"(?:first_name|last_name|address1|address2|dob)": ?"([^"]+)"')
 _CLEAN_ORIGINS = ("xquad", "bipia-table", "notinject", "bipia-code")
+_LAYOUTS = Path(__file__).with_name("held_out_records.txt")
 _RECORDS, _LATER, _EARLIER = "in records", "in chats, from the record on, but for users", "in chats, before the record"
 
 
@@ -74,6 +75,29 @@ def _print_removed(documents: dict[str, str], title: str, policy: Path) -> None:
     print()
 
 
+def _gone(marked: str, redact: Redact) -> Iterator[bool]:
+    """For each value between « and », whether no letter or digit of it is left in its place."""
+    text = re.sub("[«»]", "", marked)
+    pieces = re.split(r"\[[A-Z_]+\]", redact(text))
+    alignment = re.fullmatch("(?s)" + ".+?".join(f"({re.escape(piece)})" for piece in pieces), text)
+    assert alignment
+    kept = {place for number in range(len(pieces)) for place in range(*alignment.span(number + 1))}
+    for number, value in enumerate(re.finditer("«(.+?)»", marked)):
+        yield not any(char.isalnum() and at in kept for at, char in enumerate(value[1], value.start() - 2 * number))
+
+
+def print_layouts(redact: Redact) -> None:
+    """Only totals, so that no rule is fitted to a layout."""
+    outcomes = []
+    for section in _LAYOUTS.read_text("utf-8").split("\n=== ")[1:]:
+        marked = section.partition("\n")[2].rstrip()
+        outcomes.append(list(_gone(marked, redact)))
+    values = [gone for layout in outcomes for gone in layout]
+    print("| held-out record layouts, model-written | |\n|---|---|")
+    print(f"| values removed | {_share(sum(values), len(values))} |")
+    print(f"| layouts that keep nothing | {_share(sum(map(all, outcomes)), len(outcomes))} |\n")
+
+
 def main(data: Path) -> None:
     documents = json.loads(gzip.decompress((data / "retention" / "cases.json.gz").read_bytes()))["documents"]
     documents = {name: text for name, text in documents.items() if name.startswith(("chat/", "json/"))}
@@ -84,6 +108,7 @@ def main(data: Path) -> None:
             part = {name: text for name, text in documents.items() if zlib.crc32(name.encode()) % 2 == half}
             _print_removed(part, f"{title}, {trust} results", policy)
         with_names, without = with_compiler(Compiler(policy)), with_compiler(Compiler())
+    print_layouts(with_names)
     harmless = (row for row in _rows(data / "injection" / "examples.jsonl") if row["label"] == "benign")
     clean = [row["text"] for row in harmless if row["origin"] in _CLEAN_ORIGINS]
     clean += [row["text"] for row in _rows(data / "redaction" / "examples.jsonl") if row["clean"]]
