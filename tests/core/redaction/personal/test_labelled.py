@@ -1,0 +1,89 @@
+"""Names, addresses and birth dates in the layouts of records. The rows are model-written and model-labelled."""
+
+import json
+import re
+
+import pytest
+
+from tests.core.redaction.test_redaction import redacted
+
+_TYPES = {"P": "PERSON", "A": "ADDRESS", "B": "BIRTH_DATE"}
+_MARKED = re.compile("«([PAB]) (.*?)»")
+
+RECORDS = {
+    "a later key under a role": '{"customer": {"id": 7, "plan": {"name": "Gold Plus"}, "name": "«P Noor Haddad»"}}',
+    "after nested objects": '{"age": 4, "tax": {"ids": {"a": [{}]}}, "metadata": {}, "name": "«P Noor Haddad»"}',
+    "before nested objects": '{"name": "«P Noor Haddad»", "plan": {"name": "Gold Plus"}, "email": null}',
+    "in a repr": "Customer(id=7, plan=Plan(name='Gold Plus'), name='«P Noor Haddad»')",
+    "in YAML": "customer:\n  id: 7\n  plan:\n    name: Gold Plus\n  name: «P Noor Haddad»\nshop:\n  name: Blue Door",
+    "YAML list": "guests:\n- id: 1\n  name: «P Noor Haddad»\n- id: 2\n  name: «P Mia Li»\nrooms:\n- name: Sea View",
+    "in bullets": "- Name: «P Noor Haddad»\n- Age: 41",
+    "in XML": "<customer><plan><name>Gold Plus</name></plan><id>7</id><name>«P Noor Haddad»</name></customer>",
+    "in an attribute": '<guest name="«P Mia Li»"/><room name="Sea View"/><guest id="2" name="«P Noor Haddad»"/>',
+    "beside a phone and an address": '{"name": "«P Noor Haddad»", "phone": null, "address": "«A 350 River Road»"}',
+    "on a parcel": '{"shipping": {"address": {"line1": "«A 350 River Road»"}, "name": "«P Noor Haddad»"}}',
+    "a name in parts": "name:\n  title: Ms\n  first: «P Noor»\n  last: «P Haddad»",
+    "FHIR": '{"name": [{"text": "«P Noor Haddad»", "family": "«P Haddad»", "given": ["«P Noor»", "«P Amal»"]}], '
+    '"address": [{"line": ["«A 350 River Road»", "«A Flat 2»"], "city": "«A Austin»", "state": "TX"}]}',
+    "FHIR in XML": '<name><family value="«P Haddad»"/><given value="«P Noor»"/></name>'
+    '<address><line value="«A 350 River Road»"/><city value="«A Austin»"/></address>',
+    "FHIR in YAML": "name:\n- family: «P Haddad»\n  given:\n  - «P Noor»\n  - «P Amal»\ngender: female",
+    "boxed tables": "+----+------------+\n| id | first_name |\n+----+------------+\n|  1 | «P Noor»       |\n"
+    "|  2 | «P Mia»        |\n+----+------------+\n+----+------+\n| id | Item |\n+----+------+\n|  1 | Lamp |",
+    "a table with a phone and an address": "name,phone,address\n«P Noor Haddad»,,«A 350 River Road»",
+    "psql's expanded output": "-[ RECORD 1 ]---\nname    | «P Noor Haddad»\naddress | «A 350 River Road»\n"
+    "city    | «A Austin»\ndob     | «B 1977-06-11»\n-[ RECORD 2 ]---\nname    | Gold Plus\nprice   | 3",
+    "MySQL's vertical output": "*** 1. row ***\n   id: 1\n name: «P Noor Haddad»\nnotes: NULL\n  age: 41",
+    "a table of keys and values": "| Field | Value |\n|---|---|\n| First name | «P Noor» |\n| Country | Jordan |",
+    "a house number apart": "street: «A Kerkstraat»\nhouse_number: «A 5a»\nzip: «A 3511 AB»\ncity: «A Utrecht»",
+    "a house number in a column": "street,house_number,city\n«A Kerkstraat»,«A 5»,«A Utrecht»",
+    "below its label": "Shipping address:\n  «A 350 River Road»\n  «A Austin, TX 78701»\nThanks for your order",
+    "envelope": "**Ship to:**\r\n«P Noor Haddad»\r\n«A 12 rue de la Paix»\r\n«A Apt 4»\r\n«A 75002 Paris»\r\n\r\nTotal",
+    "continued below": "Address: «A 9 Elm Road»\n         «A Leeds LS1 4AP»\nOrder: 12345",
+    "a YAML block": "address: |\n  «A 350 River Road»\n  «A Austin, TX 78701»\nplan: Gold",
+    "a name and a date below their labels": "First name:\n«P Noor»\nDate of birth:\n«B 1977-06-11»",
+    "words": '[{"full_name": "«P Kim Na Young»"}, {"full_name": "«P Sally Field»"}, {"fullName": "«P Jan Bank»"}]',
+    "a town with a label's word": '{"street": "«A 9 Elm Road»", "city": "«A Kansas City»"}',
+    "particles": '[{"last_name": "«P deVries»"}, {"last_name": "«P vanDerBerg»"}]',
+    "a note": '{"full_name": "«P Maria da Silva» (VIP)"}',
+}
+CLEAN = (
+    '{"sender_name": "Order Status", "client_name": "Billing Service", "last_name": "Account"}',
+    '{"customer_name": "Acme Ltd", "client_name": "First National Bank"}',
+    '{"client": {"id": 3, "name": "Photo Frame", "redirect_uris": []}}',
+    '{"shipping": {"id": 3, "name": "Next Day"}}',
+    '{"name": "Smart Watch", "seller": {"email": null}}',
+    '{"customer": {"id": 7}, "name": "Smart Watch"}',
+    '{"name": "Blue Door", "phone": null, "address": null, "rating": 4}',
+    "- name: Smart Watch\n  price: 3\n- age: 4\n  id: 2",
+    "First name | Score\n---|---",
+    "+---+---+\n| Surname | Score |\n+---+---+",
+    "if not address:\n    return IPv4\nif first_name:\n    Greeter.run()",
+    "address:\n    Returns the 32 bit value of this register",
+    "First name:\nLast name:\nAddress:\nCity:",
+    "f({firstName: givenName, lastName: elName})",
+)
+
+
+@pytest.fixture
+def compiler(with_policy):
+    return with_policy("redaction.types = { PERSON = true, ADDRESS = true, BIRTH_DATE = true }")
+
+
+@pytest.mark.parametrize("marked", RECORDS.values(), ids=RECORDS)
+def test_a_record_loses_its_values_and_nothing_else(compiler, marked):
+    expected = _MARKED.sub(lambda value: f"[{_TYPES[value[1]]}]", marked)
+    assert redacted(compiler, _MARKED.sub(r"\2", marked)) == expected
+
+
+@pytest.mark.parametrize("text", CLEAN)
+def test_what_is_no_persons_stays(compiler, text):
+    assert redacted(compiler, text) == text
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_long_list_of_people_is_followed_to_its_end(compiler, indent):
+    names = [f"{first}a {last}ix" for first in "BCDFGHJKLM" for last in "BCDFGHJKLM"]
+    lists = {"customers": [{"id": 1, "name": name} for name in names], "plans": [{"id": 1, "name": "Gold Plus"}]}
+    output = json.loads(redacted(compiler, json.dumps(lists, indent=indent)))
+    assert output == {**lists, "customers": [{"id": 1, "name": "[PERSON]"}] * len(names)}
