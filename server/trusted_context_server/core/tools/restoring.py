@@ -3,8 +3,9 @@
 import json
 import re
 from collections import deque
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
+from io import StringIO
 from operator import attrgetter
 
 from trusted_context_server.core.call_state import CallState
@@ -16,17 +17,20 @@ from trusted_context_server.core.redaction.detector import SECRET
 from trusted_context_server.core.scanning.escapes import fully_decoded
 from trusted_context_server.core.scanning.fold import PLAIN
 from trusted_context_server.core.tools.model import CallReason, Denied
+from trusted_context_server.core.tools.patterns import Pattern, spliced
 from trusted_context_server.core.tools.turn import Witness
 
 MOST_RESTORED = 4_000_000
 """Characters in one request. A short placeholder may stand many times for a long value."""
-_KEYED = re.compile(r"\[([A-Z][A-Z0-9_]{0,31})_([0-9a-f]{12})\]")
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
-_RUN = re.compile(rf'{_STRING.pattern}(?:[^"]*+{_STRING.pattern}){{0,255}}+')
-"""Strings are taken a few hundred at a time, since a list of them all takes many times the memory of their text."""
-_ESCAPES = re.compile(r'(?:\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})++')
+_KEYED = Pattern(r"\[([A-Z][A-Z0-9_]{0,31})_([0-9a-f]{12})\]")
+_ESCAPES = Pattern(
+    r'(?:\\["\\/bfnrt]|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}){1,4096}+'
+)
 # The last group of a UUID has as many digits, and is common.
-_DIGEST = re.compile(r"(?<![0-9a-f])(?<![0-9a-f]{4}-)[0-9a-f]{12}(?![0-9a-f])")
+_DIGEST = Pattern(r"(?<![0-9a-f])(?<![0-9a-f]{4}-)[0-9a-f]{12}(?![0-9a-f])")
+_HASH = Pattern(r"_[0-9a-fA-F]{6}")
+"""Every near miss has one, and it is far quicker to look for."""
+_decode = json.JSONDecoder().raw_decode
 _UNKNOWN = CallReason.PLACEHOLDER_UNKNOWN, "Its arguments hold a placeholder whose value is not known."
 _MANGLED = (
     CallReason.PLACEHOLDER_MANGLED,
@@ -45,42 +49,47 @@ class Restorer:
         policy = state.profile.redaction
         own_types = (*policy.known_types, *state.spread.known_types, *(own.type for own in policy.patterns))
         types = "|".join(sorted({*TYPES, *own_types}))
-        self._unkeyed = re.compile(rf"\[(?:{types})\]", re.IGNORECASE)
-        self._near_miss = re.compile(rf"(?i:\[ ?(?:{types})_[0-9a-f]{{6,}}\b)|\b(?:{types})_(?i:[0-9a-f]{{10,14}})\b")
+        self._unkeyed = Pattern(rf"\[(?:{types})\]", re.IGNORECASE)
+        self._near_miss = Pattern(rf"(?i:\[ ?(?:{types})_[0-9a-f]{{6,}}+\b)|\b(?:{types})_(?i:[0-9a-f]{{10,14}})\b")
 
     def restored(self, text: str, types: Collection[str], *, is_json: bool) -> str:
         """Raises Denied. `types` are those that the tool may be given, and JSON must be valid."""
+        check = self._state.check
         if not is_json:
             self._refuse_changed(text)
-            return _KEYED.sub(lambda match: self._permitted(match, types), text)
-        strings = "\n".join(map(self._strings_in, _RUN.finditer(text)))
-        self._refuse_changed(strings)
-        if not _KEYED.search(strings):
-            return text
-        return _RUN.sub(lambda run: _STRING.sub(lambda string: self._restored_string(string[0], types), run[0]), text)
+            return _KEYED.sub(lambda match: self._permitted(match, types), text, check)
+        strings = StringIO()  # A list of them takes many times the memory of their text.
+        strings.writelines(f"{written}\n" for _, _, written in self._strings_in(text))
+        self._refuse_changed(strings.getvalue())
+        edits = (
+            (start, end, self._restored_string(text[start:end], written, types))
+            for start, end, written in self._strings_in(text)
+            if "[" in written
+        )
+        return spliced(text, edits)
 
     def as_received(self, arguments: str) -> str:
         """Of a call that has run already: its arguments as written and as the tool read them, with their values."""
-        decoded = _ESCAPES.sub(self._unescaped, arguments)
+        check = self._state.check
+        decoded = _ESCAPES.sub(lambda run: json.loads(f'"{run[0]}"'), arguments, check)
         both = arguments if decoded == arguments else f"{arguments}\n{decoded}"
-        return _KEYED.sub(lambda match: self._value(match) or match[0], both)
+        return _KEYED.sub(lambda match: self._value(match) or match[0], both, check)
 
-    def _strings_in(self, run: re.Match[str]) -> str:
-        self._state.check()
-        return "\n".join(json.loads(f"[{','.join(_STRING.findall(run[0]))}]"))
+    def _strings_in(self, text: str) -> Iterator[tuple[int, int, str]]:
+        end = 0
+        while (start := text.find('"', end)) >= 0:
+            self._state.check()
+            written, end = _decode(text, start)
+            yield start, end, written
 
-    def _unescaped(self, run: re.Match[str]) -> str:
-        self._state.check()
-        return str(json.loads(f'"{run[0]}"'))
-
-    def _restored_string(self, string: str, types: Collection[str]) -> str:
-        self._state.check()
-        written: str = json.loads(string)
-        if not (count := len(_KEYED.findall(written))):
-            return string
-        if len(_KEYED.findall(string)) < count:  # One is spelled with escapes.
+    def _restored_string(self, string: str, written: str, types: Collection[str]) -> str:
+        check = self._state.check
+        meant, plain = (sum(1 for _ in _KEYED.finditer(text, check)) for text in (written, string))
+        if plain < meant:  # One is spelled with escapes.
             string = json.dumps(written, ensure_ascii=False)
-        return _KEYED.sub(lambda match: json.dumps(self._permitted(match, types), ensure_ascii=False)[1:-1], string)
+        return _KEYED.sub(
+            lambda match: json.dumps(self._permitted(match, types), ensure_ascii=False)[1:-1], string, check
+        )
 
     def _permitted(self, match: re.Match[str], types: Collection[str]) -> str:
         if match[1] == SECRET:
@@ -144,13 +153,15 @@ class Restorer:
     def _refuse_changed(self, text: str) -> None:
         check = self._state.check
         try:
-            rest = _KEYED.sub(" ", text).encode()
+            rest = _KEYED.sub(lambda _: " ", text, check).encode()
         except UnicodeEncodeError:
             raise Denied(CallReason.BAD_ARGUMENTS, "Its arguments hold a lone surrogate.") from None
         plain = fully_decoded(rest, check).through(PLAIN, check).data.translate(None, b"\\*").decode()
-        if self._near_miss.search(plain) or any(digest in self._all for digest in _DIGEST.findall(plain.lower())):
+        if _HASH.search(plain, check) and self._near_miss.search(plain, check):
+            raise Denied(*_MANGLED)
+        if any(digest[0] in self._all for digest in _DIGEST.finditer(plain.lower(), check)):
             raise Denied(*_MANGLED)
         if not self._state.placeholders.key:  # With a key, [EMAIL] is no placeholder of ours.
-            for found in set(self._unkeyed.findall(plain)):
-                if found.isupper() or found.upper() in self._all:
+            for match in self._unkeyed.finditer(plain, check):
+                if (found := match[0]).isupper() or found.upper() in self._all:
                     raise Denied(*_UNKNOWN if found.isupper() and found in text else _MANGLED)

@@ -11,34 +11,36 @@ from stdnum.iso7064 import mod_97_10
 from trusted_context_server.core.model import Check
 from trusted_context_server.core.scanning.escapes import fully_decoded
 from trusted_context_server.core.scanning.fold import PLAIN
+from trusted_context_server.core.tools.patterns import Pattern
 from trusted_context_server.core.tools.values.matching import DIRECTION_MARKS, UNSPACED
 
 _LETTER = r"\w\p{M}\p{Cf}\-"
 _DOT = r"(?:\.|[。．｡](?=[A-Za-z0-9]))"
 _HOST = rf"[{_LETTER}]++(?:{_DOT}[{_LETTER}]++)"
-_TAIL = r"(?:(?!\]\(|。(?![A-Za-z0-9]))[^\s<>\"`，、；！？）」])*+"
-_START = regex.compile(
-    r"(?i)(?<![a-z0-9+])(?P<scheme>[a-z][a-z0-9+]{0,31}+:[/\\]{2}|(?:https?|javascript):(?=\S)|data:(?=\w++/))"
+_START = Pattern(
+    r"(?<![a-z0-9+])(?P<scheme>[a-z][a-z0-9+]{0,31}+:[/\\]{2}|(?:https?|javascript):(?=\S)|data:(?=\w++/))"
     r"|(?<![\w/:])(?P<scheme>//(?=[\d\[]))"
     rf"|(?<![{_LETTER}.+%'])(?P<email>[{_LETTER}.+%']++@{_HOST}*+)"
-    rf"|(?<![{_LETTER}])(?P<host>{_HOST}++)"
+    rf"|(?<![{_LETTER}])(?P<host>{_HOST}++)",
+    regex.IGNORECASE,
+    regex.compile,
 )
-_REST = regex.compile(_TAIL)
+_END = Pattern(r"\]\(|。(?![A-Za-z0-9])|[\s<>\"`，、；！？）」]", 0, regex.compile)
 _IBAN = re.compile(
     r"(?ia)(?<![a-z0-9])[a-z]{2}\d\d(?:[a-z0-9]{11,30}|(?:[ -][a-z0-9]{4}){2,7}(?:[ -][a-z0-9]{1,3})?)(?![a-z0-9])"
 )
-_LOOSE_IBAN = re.compile(r"(?ia)[a-z]{2}[ -]?\d\d(?=((?:[\s.-]{0,2}[a-z0-9]){11,30}))")
+_LOOSE_IBAN = Pattern(r"[a-z]{2}[ -]?\d\d(?=((?:[\s.-]{0,2}[a-z0-9]){11,30}))", re.IGNORECASE | re.ASCII)
 _MANY_DIGITS = re.compile(r"(?:\d[\s.-]{0,2}){6}")
 _GROUP = re.compile(r"[^\s.-]+")
 _IPV4 = re.compile(r"[_-]*+\d{1,3}(?:\.\d{1,3}){3}(?![.\d])")
-_LABEL = regex.compile(r"[.。．｡][_-]*(\p{L}[\p{L}\p{M}\d]+)")
+_LABEL = Pattern(r"[.。．｡][_-]*+(\p{L}[\p{L}\p{M}\d]+)", 0, regex.compile)
 _CLOSERS = ".,;:!?)]}'*_~”’»…" + DIRECTION_MARKS
 # In a script without spaces, words touch an address. No top-level domain mixes such a script with ASCII.
 _WORDS_BEFORE = regex.compile(rf"\A{UNSPACED}++(?=[A-Za-z0-9])")
 _WORDS_AFTER = regex.compile(rf"(?<=\.[A-Za-z]+){UNSPACED}++\Z")
 # Folded to ASCII, these marks would join a sentence to the address before it.
-_PAUSES = re.compile("[，；：！？（）—–]")
-_REFERENCE = re.compile(r"&#0*([0-9]{1,7}|[xX]0*[0-9a-fA-F]{1,6});?")
+_PAUSES = Pattern("[，；：！？（）—–]")
+_REFERENCE = Pattern(r"&#0*([0-9]{1,7}|[xX]0*[0-9a-fA-F]{1,6});?")
 # No top-level domain has one of these names. Some extensions are one, such as md, py, sh and zip.
 _FILE_EXTENSION = re.compile(
     r"(?i)txt|pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|[ct]sv|jsonl?|xml|ya?ml|toml|ini|cfg|conf|log|lock|html?|css|[jt]sx?"
@@ -64,20 +66,20 @@ def compact_iban(value: str) -> str | None:
 
 def _plain(text: str, check: Check) -> str:
     # A browser also reads a numeric reference that is padded with zeros, or lacks its semicolon.
-    data = _REFERENCE.sub(lambda match: html.unescape(f"&#{match[1]};"), _PAUSES.sub(" ", text)).encode()
+    text = _PAUSES.sub(lambda _: " ", text, check)
+    data = _REFERENCE.sub(lambda match: html.unescape(f"&#{match[1]};"), text, check).encode()
     return fully_decoded(data, check).through(PLAIN, check).data.replace(b"\\", b"").decode()
 
 
 def _found(text: str, check: Check) -> Iterator[tuple[str, str]]:
     position = done = 0
-    while match := _START.search(text, position):
-        check()
+    while match := _START.search(text, check, position):
         position = match.end()
-        if not match["scheme"] and not any(map(_is_host, match[0].split("@"))):
+        if not match["scheme"] and not any(_is_host(name, check) for name in match[0].split("@")):
             continue
         has_tail = match["scheme"] or (match["host"] and text.startswith(("/", "\\", "?", "#", ":"), position))
         if has_tail:
-            position = _REST.match(text, position).end()  # type: ignore[union-attr]
+            position = end.start() if (end := _END.search(text, check, position)) else len(text)
         yield from _ibans(text[done : match.start()], check)
         found, done = text[match.start() : position], position
         if found.endswith("_"):  # Markdown's emphasis.
@@ -88,15 +90,15 @@ def _found(text: str, check: Check) -> Iterator[tuple[str, str]]:
     yield from _ibans(text[done:], check)
 
 
-def _is_host(name: str) -> bool:
+def _is_host(name: str, check: Check) -> bool:
     """A mail program may link any part of a dotted name, so one label that could be a top-level domain is enough."""
-    return bool(_IPV4.match(name)) or not all(map(_FILE_EXTENSION.fullmatch, _LABEL.findall(name)))
+    labels = (label[1] for label in _LABEL.finditer(name, check))
+    return bool(_IPV4.match(name)) or not all(map(_FILE_EXTENSION.fullmatch, labels))
 
 
 def _ibans(text: str, check: Check) -> Iterator[tuple[str, str]]:
     done = 0
-    while match := _LOOSE_IBAN.search(text, done):
-        check()
+    while match := _LOOSE_IBAN.search(text, check, done):
         usual, loose = _IBAN.match(text, match.start()), text[match.start() : match.end(1)]
         done = match.start() + 1
         if not usual and not _MANY_DIGITS.search(loose):
