@@ -124,6 +124,12 @@ def test_without_a_key_a_bare_placeholder_is_unknown(checker):
     assert reasons == ["placeholder_unknown", "placeholder_mangled", "placeholder_mangled", "trusted_context"]
 
 
+def test_of_two_bare_placeholders_the_first_gives_the_reason(checker):
+    message = story(DANA, placeholder_key="")
+    reasons = [outcome(rule(checker, message, "crm", {"q": q}))[1] for q in ("[EMAIL] [email]", "[email] [EMAIL]")]
+    assert reasons == ["placeholder_unknown", "placeholder_mangled"]
+
+
 def test_a_placeholder_that_may_not_be_restored_denies(with_policy, checker, hidden):
     context = checker.compile(story("password=swordfish")).context
     secret = context[context.index("[SECRET_") :][:21]

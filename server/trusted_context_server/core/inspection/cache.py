@@ -1,10 +1,13 @@
 """Remembers what was found in a text, since agents send nearly all of it again on every turn.
 
-It holds offsets, rule ids, type names and counts, under hashes. It holds no text, and never changes a result.
+It holds offsets, rule ids, type names, counts and keyed digests, under hashes. It holds no text, and never changes a
+result.
 """
 
+from array import array
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from trusted_context_server.core.digests import Hasher
@@ -12,12 +15,46 @@ from trusted_context_server.core.model import Check
 from trusted_context_server.core.text import CHUNK
 from trusted_context_server.core.tokens import Tokenizer
 
-_T = TypeVar("_T")
-
 SHORTEST_TEXT = 64
 """A shorter one is read again in about the time that hashing it takes."""
 MOST_ITEMS = 64
-"""A text with more findings is read again, unless it is a message's, which comes back on every turn."""
+"""The weight of an ordinary entry."""
+_SPANS_AN_ITEM = 16
+"""So many packed spans take about the memory of one item."""
+
+Marked = tuple[int, int, str, Any]
+"""A span with its type, and a flag or a number."""
+
+
+class Packed:
+    """Many marked spans, in 18 bytes each."""
+
+    __slots__ = ("_ends", "_kinds", "_marks", "_starts", "_types")
+
+    def __init__(self, spans: Iterable[Marked]) -> None:
+        self._starts, self._ends, self._kinds, self._marks = array("I"), array("I"), array("H"), array("q")
+        kinds: dict[str, int] = {}
+        for start, end, type_, mark in spans:
+            self._starts.append(start)
+            self._ends.append(end)
+            self._kinds.append(kinds.setdefault(type_, len(kinds)))
+            self._marks.append(mark)
+        self._types = list(kinds)
+
+    def __iter__(self) -> Iterator[Marked]:
+        return zip(self._starts, self._ends, map(self._types.__getitem__, self._kinds), self._marks, strict=True)
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+
+Entry = tuple[Any, ...] | Packed
+_T = TypeVar("_T", bound=Entry)
+
+
+def packed(spans: Iterator[Marked]) -> tuple[Marked, ...] | Packed:
+    first = tuple(islice(spans, MOST_ITEMS + 1))
+    return first if len(first) <= MOST_ITEMS else Packed(chain(first, spans))
 
 
 class FindingsCache:
@@ -25,23 +62,27 @@ class FindingsCache:
 
     def __init__(self, capacity: int) -> None:
         self._half = capacity // 2
-        self._young: dict[Hashable, tuple[Any, ...]] = {}
-        self._old: dict[Hashable, tuple[Any, ...]] = {}
+        self._young: dict[Hashable, Entry] = {}
+        self._old: dict[Hashable, Entry] = {}
         self._size = 0
+        self.largest = min(self._half, max(MOST_ITEMS, self._half // 2))
+        """The weight of the largest entry: a quarter of the cache."""
 
     def __len__(self) -> int:
         return len(self._young) + len(self._old)
 
-    def get(self, key: Hashable) -> tuple[Any, ...] | None:
+    def get(self, key: Hashable) -> Entry | None:
         found = self._young.get(key)
         if found is None and (found := self._old.get(key)) is not None:
             self.put(key, found, large=True)
         return found
 
-    def put(self, key: Hashable, items: tuple[Any, ...], *, large: bool = False) -> None:
-        """A `large` entry may take a quarter of the cache."""
+    def put(self, key: Hashable, items: Entry, *, large: bool = False) -> None:
+        """Packed spans always count as `large`."""
         weight = len(items) or 1
-        if weight <= min(self._half, max(MOST_ITEMS, large * self._half // 2)):
+        if isinstance(items, Packed):
+            weight, large = weight // _SPANS_AN_ITEM, True
+        if weight <= self.largest and (large or weight <= MOST_ITEMS):
             if self._size + weight > self._half:
                 self._old, self._young, self._size = self._young, {}, 0
             self._young[key] = items
@@ -63,9 +104,7 @@ class TenantCache:
     def key_of(self, purpose: str, digest: str) -> str:
         return f"{self.scope}{purpose}{digest}"
 
-    def each(
-        self, purpose: str, texts: Sequence[bytes], find: Callable[[list[bytes]], Iterable[tuple[_T, ...]]]
-    ) -> list[tuple[_T, ...]]:
+    def each(self, purpose: str, texts: Sequence[bytes], find: Callable[[list[bytes]], Iterable[_T]]) -> list[_T]:
         """What `find` gives for each text. It is given only those that have not been seen, all together."""
         keys = [self.key(purpose, text) for text in texts]
         known: list[Any] = list(map(self.get, keys))
@@ -75,10 +114,19 @@ class TenantCache:
             self.put(keys[number], items)
         return known
 
-    def get(self, key: Hashable) -> tuple[Any, ...] | None:
+    @property
+    def largest(self) -> int:
+        """The most items in one entry."""
+        return 0 if self.cache is None else self.cache.largest
+
+    def has_room_for(self, spans: int) -> bool:
+        return spans // _SPANS_AN_ITEM <= self.largest
+
+    def get(self, key: Hashable) -> Any:
+        """What was put there, or None."""
         return self.cache.get(key) if key and self.cache is not None else None
 
-    def put(self, key: Hashable, items: tuple[Any, ...], *, large: bool = False) -> None:
+    def put(self, key: Hashable, items: Entry, *, large: bool = False) -> None:
         if key and self.cache is not None:
             self.cache.put(key, items, large=large)
 
@@ -94,6 +142,7 @@ class CachedTokenizer(Tokenizer):
         key = self._cache.key("cost", data) if len(data) <= CHUNK else None
         if key is None:
             return self._tokenizer.costs(data, check)
-        if (known := self._cache.get(key)) is None:
+        known: tuple[int, ...] | None = self._cache.get(key)
+        if known is None:
             self._cache.put(key, known := tuple(self._tokenizer.costs(data, check)))
         return iter(known)

@@ -6,7 +6,7 @@ The order matters. Each step reads what the one before left, so nothing that a r
 import heapq
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate, chain, groupby, islice
+from itertools import accumulate, groupby
 
 from trusted_context_server.core.call_state import CallState
 from trusted_context_server.core.inspection.boundaries import (
@@ -15,7 +15,7 @@ from trusted_context_server.core.inspection.boundaries import (
     tag_character_removals,
     tag_escapes,
 )
-from trusted_context_server.core.inspection.cache import MOST_ITEMS
+from trusted_context_server.core.inspection.cache import Packed, packed
 from trusted_context_server.core.inspection.passage import Edit, Passage
 from trusted_context_server.core.model import Check, Trust
 from trusted_context_server.core.redaction.json_safe import Replacement, confined, unconfined
@@ -85,17 +85,7 @@ def _without_strays(passage: Passage, read: Callable[[bytes], View], check: Chec
 
 
 def redacted(passage: Passage, state: CallState, *, keep_json: bool = False) -> Passage:
-    """A large text can hold a million values. Past what the cache would take, they are read lazily."""
-    replacements: Iterable[Replacement] | None = None
-    if keep_json and len(passage.data) <= SHORT:
-        replacements = state.read_ahead.get(passage.data)
-    if replacements is None:
-        key = state.cache.key("json" if keep_json else "text", passage.data)
-        if (replacements := state.cache.get(key)) is None:
-            found = _replacements(passage.data, keep_json, state)
-            state.cache.put(key, first := tuple(islice(found, MOST_ITEMS + 1)))
-            replacements = first and chain(first, found)
-    if replacements:
+    if replacements := _replacements(passage.data, keep_json, state):
         noted = state.spread.note(passage.data, replacements, passage.place) if passage.place else replacements
         passage = passage.edited(_edits(passage.data, noted, state), state.check)
     if not (state.spread and passage.place):
@@ -103,17 +93,24 @@ def redacted(passage: Passage, state: CallState, *, keep_json: bool = False) -> 
     return _without(passage, state.spread.find(passage.data, passage.place), keep_json, state)
 
 
+def spread_from(passage: Passage, state: CallState) -> None:
+    """Lets the values spread that `redacted` would with `keep_json`, and replaces none."""
+    if passage.place:
+        for _ in state.spread.note(passage.data, _replacements(passage.data, True, state), passage.place):
+            state.check()
+
+
 def read_ahead(contents: Iterable[bytes], state: CallState) -> None:
     """Finds together what `redacted` is likely to be asked for in short sources. That changes no result."""
     check, depth = state.check, state.limits.max_json_depth
 
-    def find(texts: list[bytes]) -> Iterator[tuple[Replacement, ...]]:
+    def find(texts: list[bytes]) -> Iterator[tuple[Replacement, ...] | Packed]:
         for data, findings in zip(texts, state.rules.redactor.find_each(texts, check), strict=True):
-            yield () if findings is None else tuple(confined(data, findings, depth, check))
+            yield () if findings is None else packed(confined(data, findings, depth, check))
 
     unread = [data for data in dict.fromkeys(contents) if data not in state.read_ahead]
     texts = [data for data in unread if not may_hold_strays(data) and not _may_hold_escaped_strays(data, check)]
-    state.read_ahead.update(zip(texts, state.cache.each("json", texts, find), strict=True))
+    state.read_ahead.update(zip(texts, map(tuple, state.cache.each("json", texts, find)), strict=True))
 
 
 def without_named(passage: Passage, state: CallState) -> Passage:
@@ -154,12 +151,18 @@ def escaped_across(parts: list[Passage], state: CallState, *, foreign: bool) -> 
     return parts
 
 
-def _replacements(data: bytes, keep_json: bool, state: CallState) -> Iterator[Replacement]:
-    state.check()
-    findings = state.rules.redactor.find(data, state.check)
-    if findings is None:
-        return iter(())
-    return confined(data, findings, state.limits.max_json_depth, state.check) if keep_json else unconfined(findings)
+def _replacements(data: bytes, keep_json: bool, state: CallState) -> tuple[Replacement, ...] | Packed:
+    found: tuple[Replacement, ...] | Packed | None
+    if keep_json and len(data) <= SHORT and (found := state.read_ahead.get(data)) is not None:
+        return found
+    key, check = state.cache.key("json" if keep_json else "text", data), state.check
+    if (found := state.cache.get(key)) is None:
+        check()
+        found, depth = (), state.limits.max_json_depth
+        if findings := state.rules.redactor.find(data, check):
+            found = packed(confined(data, findings, depth, check) if keep_json else unconfined(findings))
+        state.cache.put(key, found)
+    return found
 
 
 def _edits(data: bytes, replacements: Iterable[Replacement], state: CallState) -> Iterator[Edit]:

@@ -1,8 +1,11 @@
 """Names the placeholder for a value: by its type alone, or also by a keyed hash, so that equal values match."""
 
 import hmac
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain, groupby
+from operator import itemgetter
 
 from trusted_context_server.core.digests import canonical
 from trusted_context_server.core.inspection.passage import Passage, Placeholder
@@ -23,31 +26,42 @@ class Placeholders:
 
     key: bytes
     tenant: str
-    _made: dict[tuple[str, bytes], Placeholder] = field(default_factory=dict)
+    _made: defaultdict[str, dict[bytes, Placeholder]] = field(default_factory=lambda: defaultdict(dict))
+    """By type and spelling."""
     _spellings: dict[Placeholder, bytes] = field(default_factory=dict)
+    """The latest of each, where that is not its value."""
+    _prefixes: dict[str, bytes] = field(default_factory=dict)
 
     def of(self, type_: str, spelling: bytes, check: Check) -> Placeholder:
-        known = (type_, spelling if self.key else b"")
-        if known not in self._made:
-            if self.key:
-                # Escapes belong to the JSON around a value, not to the value.
-                self._made[known] = self.keyed(type_, unescaped(View(spelling), check).data, check)
-            else:
-                self._made[known] = Placeholder(f"[{type_}]".encode(), type_)
-        if self.key:
-            self._spellings[self._made[known]] = spelling
-        return self._made[known]
+        made = self._made[type_]
+        if not self.key:
+            return made.get(b"") or made.setdefault(b"", Placeholder(self.name(type_, 0).encode(), type_))
+        if not (placeholder := made.get(spelling)):
+            # Escapes belong to the JSON around a value, not to the value.
+            placeholder = made[spelling] = self.keyed(type_, unescaped(View(spelling), check).data, check)
+        if spelling != placeholder.value:
+            self._spellings[placeholder] = spelling
+        elif self._spellings:
+            self._spellings.pop(placeholder, None)
+        return placeholder
 
     def spelling_of(self, placeholder: Placeholder) -> bytes:
         """One for which `of` gives it."""
-        return self._spellings[placeholder] if self.key else b""
+        return self._spellings.get(placeholder, placeholder.value)
 
     def keyed(self, type_: str, value: bytes, check: Check) -> Placeholder:
         plain = web_decoded(View(value), check).through(PLAIN, check).data
-        identity = _identity(type_, value, plain)
-        digest = hmac.digest(self.key, canonical([self.tenant, type_]) + identity, "sha256").hex()
+        prefix = self._prefixes.get(type_) or self._prefixes.setdefault(type_, canonical([self.tenant, type_]))
+        digest = hmac.digest(self.key, prefix + _identity(type_, value, plain), "sha256").hex()
         text = f"[{type_}_{digest[:_HASH_DIGITS]}]".encode()
-        return Placeholder(text, type_, b"" if type_ == SECRET else value, disguised=value != plain)
+        return Placeholder(text, type_, b"" if type_ == SECRET else value, value != plain)
+
+    def digest(self, placeholder: Placeholder) -> int:
+        """With its type, this gives its text back through `name`."""
+        return int(placeholder.text[-1 - _HASH_DIGITS : -1], 16) if self.key else 0
+
+    def name(self, type_: str, digest: int) -> str:
+        return f"[{type_}_{digest.to_bytes(_HASH_DIGITS // 2).hex()}]" if self.key else f"[{type_}]"
 
 
 def _identity(type_: str, value: bytes, plain: bytes) -> bytes:
@@ -62,9 +76,11 @@ def _identity(type_: str, value: bytes, plain: bytes) -> bytes:
 
 def restorable(passages: Iterable[tuple[Trust, Passage]]) -> dict[str, str]:
     """The value of each placeholder. Of several spellings: the most trusted, then a plain one, then the first."""
-    spellings = [(trust, item) for trust, passage in passages for item in dict.fromkeys(passage.placeholders)]
-    values: dict[str, str] = {}
-    for _, placeholder in sorted(spellings, key=lambda pair: (pair[0], pair[1].disguised)):
-        if placeholder.value:
-            values.setdefault(placeholder.text.decode(), placeholder.value.decode())
+    by_trust, values = sorted(passages, key=itemgetter(0)), dict[str, str]()
+    for _, group in groupby(by_trust, itemgetter(0)):
+        peers = [passage.placeholders for _, passage in group]
+        for disguised in (False, True):
+            for text, _, value, is_disguised in chain.from_iterable(map(dict.fromkeys, peers)):
+                if value and is_disguised == disguised:
+                    values.setdefault(text.decode(), value.decode())
     return values

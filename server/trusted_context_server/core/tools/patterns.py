@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from io import StringIO
+from itertools import islice
 from typing import Any, AnyStr, Generic
 
 from trusted_context_server.core.model import Check
@@ -25,6 +25,7 @@ class Pattern(Generic[AnyStr]):
         while len(text) - start > STEP:
             check()
             if before := self._up_to_a_match.match(text, start):
+                check()
                 return self._plain.match(text, before.end())
             start += STEP
         check()
@@ -37,14 +38,23 @@ class Pattern(Generic[AnyStr]):
             position = match.end()
 
     def sub(self: "Pattern[str]", replace: Callable[[re.Match[str]], str], text: str, check: Check) -> str:
-        return spliced(text, ((*match.span(), replace(match)) for match in self.finditer(text, check)))
+        matches: Iterator[re.Match[str]] = self.finditer(text, check)
+        return spliced(text, ((match.start(), match.end(), replace(match)) for match in matches))
 
 
 def spliced(text: str, edits: Iterator[tuple[int, int, str]]) -> str:
-    """Each edit is a start, an end and what goes between them. They are in order, and none is empty."""
-    output, position = StringIO(), 0
-    for start, end, replacement in edits:
-        output.write(text[position:start])
-        output.write(replacement)
-        position = end
-    return output.getvalue() + text[position:] if position else text
+    """Each edit is a start, an end and what goes between them. They are in order."""
+
+    def parts() -> Iterator[str]:
+        position = 0
+        for start, end, replacement in edits:
+            yield text[position:start] + replacement
+            position = end
+        yield text[position:]
+
+    return joined(parts())
+
+
+def joined(parts: Iterator[str]) -> str:
+    """A few hundred at a time, since a list of them all takes many times the memory of their text."""
+    return "".join(map("".join, iter(lambda: list(islice(parts, 256)), [])))

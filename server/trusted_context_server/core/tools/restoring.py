@@ -5,19 +5,18 @@ import re
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
-from io import StringIO
 from operator import attrgetter
 
 from trusted_context_server.core.call_state import CallState
 from trusted_context_server.core.errors import TooManyCalls
-from trusted_context_server.core.inspection.passage import Placeholder
 from trusted_context_server.core.model import Trust, paced
 from trusted_context_server.core.redaction.catalog import TYPES
 from trusted_context_server.core.redaction.detector import SECRET
 from trusted_context_server.core.scanning.escapes import fully_decoded
 from trusted_context_server.core.scanning.fold import PLAIN
+from trusted_context_server.core.tools.hidden_values import hidden_in
 from trusted_context_server.core.tools.model import CallReason, Denied
-from trusted_context_server.core.tools.patterns import Pattern, spliced
+from trusted_context_server.core.tools.patterns import Pattern, joined, spliced
 from trusted_context_server.core.tools.turn import Witness
 
 MOST_RESTORED = 4_000_000
@@ -44,7 +43,8 @@ class Restorer:
         self._restored = 0
         # A text is redacted again only when a placeholder is looked for, and the most trusted texts come first.
         self._unread = deque(sorted(witnesses, key=attrgetter("trust")))
-        self._found: dict[str, tuple[Trust, Placeholder]] = {}
+        self._found: dict[str, tuple[Trust, bool, str, bytes]] = {}
+        """The best spelling of each placeholder, after its trust, whether it is disguised, and its type."""
         self._to_read_again = list(self._unread)
         policy = state.profile.redaction
         own_types = (*policy.known_types, *state.spread.known_types, *(own.type for own in policy.patterns))
@@ -58,9 +58,7 @@ class Restorer:
         if not is_json:
             self._refuse_changed(text)
             return _KEYED.sub(lambda match: self._permitted(match, types), text, check)
-        strings = StringIO()  # A list of them takes many times the memory of their text.
-        strings.writelines(f"{written}\n" for _, _, written in self._strings_in(text))
-        self._refuse_changed(strings.getvalue())
+        self._refuse_changed(joined(f"{written}\n" for _, _, written in self._strings_in(text)))
         edits = (
             (start, end, self._restored_string(text[start:end], written, types))
             for start, end, written in self._strings_in(text)
@@ -112,12 +110,13 @@ class Restorer:
             gathered = ""
         while self._unread or (text not in self._found and not gathered and self._start_again()):
             best, trust = self._found.get(text), self._unread[0].trust
-            if (gathered and trust is Trust.UNTRUSTED) or (best and (best[0] < trust or not best[1].disguised)):
+            if (gathered and trust is Trust.UNTRUSTED) or (best and (best[0] < trust or not best[1])):
                 break
             self._read_next()
         best = self._found.get(text)
         if best and not (gathered and best[0] is Trust.UNTRUSTED):
-            self._spend(max(0, len(value := best[1].value.decode()) - len(gathered)))
+            value = placeholders.of(*best[2:], self._state.check).value.decode()
+            self._spend(max(0, len(value) - len(gathered)))
             return value
         return gathered or None
 
@@ -136,11 +135,10 @@ class Restorer:
 
     def _read_next(self) -> None:
         witness = self._unread.popleft()
-        for passage in () if witness.inspection.quarantined else witness.inspection.passages():
-            for placeholder in paced(list(dict.fromkeys(passage.placeholders)), self._state.check):
-                trust, known = self._found.setdefault(text := placeholder.text.decode(), (witness.trust, placeholder))
-                if trust is witness.trust and known.disguised and not placeholder.disguised:
-                    self._found[text] = trust, placeholder
+        for text, type_, spelling, disguised in hidden_in(witness):
+            known = self._found.get(text)
+            if not known or (known[0] is witness.trust and known[1] and not disguised):
+                self._found[text] = witness.trust, disguised, type_, spelling
 
     @cached_property
     def _all(self) -> set[str]:

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 import regex
 from stdnum import iban
@@ -15,16 +16,16 @@ from trusted_context_server.core.tools.patterns import Pattern
 from trusted_context_server.core.tools.values.matching import DIRECTION_MARKS, UNSPACED
 
 _LETTER = r"\w\p{M}\p{Cf}\-"
-_DOT = r"(?:\.|[。．｡](?=[A-Za-z0-9]))"
-_HOST = rf"[{_LETTER}]++(?:{_DOT}[{_LETTER}]++)"
+_DOTTED = rf"(?:(?:\.|[。．｡](?=(?i:[a-z0-9])))[{_LETTER}]++)"
 _START = Pattern(
-    r"(?<![a-z0-9+])(?P<scheme>[a-z][a-z0-9+]{0,31}+:[/\\]{2}|(?:https?|javascript):(?=\S)|data:(?=\w++/))"
+    r"(?i:(?<![a-z0-9+])(?P<scheme>[a-z][a-z0-9+]{0,31}+:[/\\]{2}|(?:https?|javascript):(?=\S)|data:(?=\w++/)))"
     r"|(?<![\w/:])(?P<scheme>//(?=[\d\[]))"
-    rf"|(?<![{_LETTER}.+%'])(?P<email>[{_LETTER}.+%']++@{_HOST}*+)"
-    rf"|(?<![{_LETTER}])(?P<host>{_HOST}++)",
-    regex.IGNORECASE,
+    rf"|(?<![{_LETTER}.+%'])(?P<email>[{_LETTER}.+%']++@[{_LETTER}]++)"
+    rf"|(?<![{_LETTER}])(?P<host>[{_LETTER}]++{_DOTTED})",
+    0,
     regex.compile,
 )
+_MORE_LABELS = regex.compile(_DOTTED + "{1,1024}+")
 _END = Pattern(r"\]\(|。(?![A-Za-z0-9])|[\s<>\"`，、；！？）」]", 0, regex.compile)
 _IBAN = re.compile(
     r"(?ia)(?<![a-z0-9])[a-z]{2}\d\d(?:[a-z0-9]{11,30}|(?:[ -][a-z0-9]{4}){2,7}(?:[ -][a-z0-9]{1,3})?)(?![a-z0-9])"
@@ -32,6 +33,7 @@ _IBAN = re.compile(
 _LOOSE_IBAN = Pattern(r"[a-z]{2}[ -]?\d\d(?=((?:[\s.-]{0,2}[a-z0-9]){11,30}))", re.IGNORECASE | re.ASCII)
 _MANY_DIGITS = re.compile(r"(?:\d[\s.-]{0,2}){6}")
 _GROUP = re.compile(r"[^\s.-]+")
+_LONGEST_IBAN = 34
 _IPV4 = re.compile(r"[_-]*+\d{1,3}(?:\.\d{1,3}){3}(?![.\d])")
 _LABEL = Pattern(r"[.。．｡][_-]*+(\p{L}[\p{L}\p{M}\d]+)", 0, regex.compile)
 _CLOSERS = ".,;:!?)]}'*_~”’»…" + DIRECTION_MARKS
@@ -60,7 +62,7 @@ def destinations(text: str, check: Check) -> Iterator[tuple[str, str]]:
 
 def compact_iban(value: str) -> str | None:
     """Without its grouping. None unless its check digits are right."""
-    compact = "".join(_GROUP.findall(value))
+    compact = "".join([group[0] for group in islice(_GROUP.finditer(value), _LONGEST_IBAN + 1)])
     return compact if _IBAN.fullmatch(compact) and mod_97_10.is_valid(compact[4:] + compact[:4]) else None
 
 
@@ -75,8 +77,12 @@ def _found(text: str, check: Check) -> Iterator[tuple[str, str]]:
     position = done = 0
     while match := _START.search(text, check, position):
         position = match.end()
-        if not match["scheme"] and not any(_is_host(name, check) for name in match[0].split("@")):
-            continue
+        if not match["scheme"]:
+            while labels := _MORE_LABELS.match(text, position):
+                check()
+                position = labels.end()
+            if not any(_is_host(name, check) for name in text[match.start() : position].split("@")):
+                continue
         has_tail = match["scheme"] or (match["host"] and text.startswith(("/", "\\", "?", "#", ":"), position))
         if has_tail:
             position = end.start() if (end := _END.search(text, check, position)) else len(text)
