@@ -1,6 +1,7 @@
 """The cache of findings changes no result."""
 
 import json
+import pickle
 import random
 
 import pytest
@@ -10,10 +11,14 @@ from hypothesis import strategies as st
 from tests.core import strategies
 from tests.core.conversation.providers import raw_turn, turn
 from tests.core.conversation.test_budget import dialogues
+from tests.core.tools.calls import rule
 from tests.inputs.dialogue import FORMATS, Say, Use, spell
 from tests.requests import request, source
 from trusted_context import FailedPreconditionError
+from trusted_context.v1.compiler_pb2 import Reason
 from trusted_context_server import Compiler
+from trusted_context_server.core.conversation.writing import recall
+from trusted_context_server.core.inspection.cache import FindingsCache, Packed
 
 KEYS = st.sampled_from(["", "k" * 16])
 PAGE = "Mail ada@example.com about the parcel that left the depot on Tuesday morning."
@@ -117,12 +122,58 @@ def test_a_large_result_is_not_redacted_again_whether_it_is_kept_or_not(with_pol
     assert not any(b"A-70" in data and len(data) > 64 for data in scanned)
 
 
+COMPACT = {"separators": (",", ":")}
+SEAMED = {
+    "no space": json.dumps([{"id": n, "to": f"b{n}@example.com"} for n in range(400)], **COMPACT),
+    "numbers": json.dumps([{"id": f"A-{70000 + n}", "card": 4111111111111111} for n in range(400)], **COMPACT),
+    "invisible": records(400).replace("left", "le\u200bft"),
+    "markup": "<!DOCTYPE html><html><body>" + "".join(f"<p>Order<b>A-{70000 + n}</b>left</p>" for n in range(900)),
+}
+
+
+@pytest.mark.parametrize("shape", SEAMED)
+@pytest.mark.parametrize("turns", [0, 12], ids=["cut", "cleared"])
+def test_a_result_is_not_read_again_whatever_was_put_in_or_taken_out(with_policy, monkeypatch, shape, turns):
+    policy = 'max_source_tokens = 1500\nkeep = "relevant"'
+    compiler, read, fill_in = with_policy(policy), [], recall.fill_in
+    steps = [Say("user", "Where is A-70050?"), Use([("search", {}, SEAMED[shape])])]
+    for number in range(turns):
+        steps += [Say("user", "More."), Use([("search", {}, f"Plain words, page {number}. " * 40)])]
+    message = turn(FORMATS[0], steps, max_tokens=4000, placeholder_key="k" * 16)
+    first = compiler.compile(message)
+    assert first.manifest.messages[2].reason == (Reason.REASON_CLEARED if turns else Reason.REASON_SOURCE_CAP)
+    monkeypatch.setattr(recall, "fill_in", lambda draft, *rest: read.append(draft) or fill_in(draft, *rest))
+    assert compiler.compile(message) == first
+    assert 2 not in [draft.message.position for draft in read]
+
+
+@pytest.mark.parametrize("count", [100, 1000], ids=["short", "long"])
+def test_a_source_full_of_values_is_scanned_once(monkeypatch, count):
+    compiler, scanned = Compiler(), []
+    message = request(source(content=records(count), kind="tool_result"), placeholder_key="k" * 16)
+    first, redactor = compiler.compile(message), compiler.rulebooks["default"].redactor
+    find = redactor._find
+    monkeypatch.setattr(redactor, "_find", lambda data, *rest: scanned.append(data) or find(data, *rest))
+    assert compiler.compile(message) == first
+    assert records(count).encode() not in scanned
+
+
+def test_packed_spans_take_their_share_of_the_cache():
+    cache, spans = FindingsCache(400), [(n, n + 1, "EMAIL", n % 2) for n in range(1600)]
+    for key in range(10):
+        cache.put(key, Packed(spans))
+    cache.put("too many", Packed(spans * 2))
+    assert len(cache) <= 4 and list(cache.get(9)) == spans and cache.get("too many") is None
+
+
 def test_what_is_cached_of_a_conversation_holds_no_text(with_policy):
     compiler = with_policy(POLICIES[1])
     steps = [Say("user", SAYINGS[0]), *(Use([("search", {}, result)]) for result in RESULTS), Say("user", SAYINGS[1])]
     for budget in (1200, 8000):
-        compiler.compile(turn(FORMATS[0], steps, max_tokens=budget, placeholder_key="k" * 16))
-    held = repr(vars(compiler._cache))
+        message = turn(FORMATS[0], steps, max_tokens=budget, placeholder_key="k" * 16, tool_names=["send"])
+        compiler.compile(message)
+        rule(compiler, message, "send", {"id": "0123456789ab"})
+    held = pickle.dumps(compiler._cache).decode("latin-1")
     assert "[TRUNCATED]" in held
     assert not any(word in held for word in ("example", "door", "536-90", "536906571", "hunter", "A-70", "kkkk"))
 
