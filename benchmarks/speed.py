@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import count, islice
 from pydoc_data.topics import topics
@@ -23,6 +23,7 @@ from trusted_context.v1 import compiler_pb2 as pb
 from trusted_context_server import Compiler
 
 _ROUNDS = 100
+_KEY = "k" * 16
 _seeds = count()
 
 
@@ -110,21 +111,35 @@ def next_turn(compiler: Compiler) -> None:
     report("a conversation, nine tenths seen, against cold", result)
 
 
-def turn_against_floor(compiler: Compiler, steps: list[Say | Use], format_: str, budget: int | None) -> str:
-    """Each round adds a turn to the history. The floor is one json.loads, json.dumps and SHA-256 of the messages."""
+def floor_of(turn: CompileRequest) -> Callable[[], object]:
+    """One json.loads, json.dumps and SHA-256 of the messages."""
+    text = turn.conversation.messages_json
+    return lambda: hashlib.sha256(json.dumps(json.loads(text)).encode()).digest()
+
+
+def turn_against_floor(
+    compiler: Compiler, steps: list[Say | Use], format_: str, budget: int | None, key: str = ""
+) -> str:
+    """Each round adds a turn to the history."""
     rounds, turns, requests = 11, support_turns(next(_seeds), 2048), list[CompileRequest]()
     for _ in range(rounds + 4):
         steps = [*steps, *next(turns)]
         history = build_conversation(format_, spell(steps, format_), [tool("search", format_)])
         requests.append(build_request(system_instructions="Help.", conversation=history, as_of=NOW, max_tokens=budget))
+        requests[-1].placeholder_key = key
     compiler.compile(requests[0])
 
     def floor(number: int) -> Callable[[], object]:
-        text = requests[number + 1].conversation.messages_json
-        return lambda: hashlib.sha256(json.dumps(json.loads(text)).encode()).digest()
+        return floor_of(requests[number + 1])
 
     ours, least = medians(lambda number: partial(compiler.compile, requests[number + 1]), floor, rounds=rounds)
     return f"{_versus(ours, least)}: {ours / least:.1f} times the floor"
+
+
+def large_result() -> list[Say | Use]:
+    """2 MB of JSON without a space, full of addresses."""
+    rows = [{"id": n, "email": f"buyer{n}@example.com", "status": "active"} for n in range(32_000)]
+    return [Say("user", "List the buyers."), Use([("search", {}, json.dumps(rows, separators=(",", ":")))])]
 
 
 def later_turns() -> None:
@@ -133,14 +148,14 @@ def later_turns() -> None:
         for label, budget in (("most evicted", None), ("all kept", 2_000_000)):
             result = turn_against_floor(Compiler(), steps, format_, budget)
             report(f"a turn after 200, {format_}, {label}", result, "at most 6")
-    rows = [
-        {"id": n, "email": f"buyer{n}@example.com", "note": "Left at the door, after a call."} for n in range(23_000)
-    ]
-    large: list[Say | Use] = [Say("user", "List the buyers."), Use([("search", {}, json.dumps(rows))])]
+    large = large_result()
     for keep in ("head", "relevant"):
         for label, history, budget in (("kept", large, 2_000_000), ("evicted", [*large, *steps[:179]], None)):
             result = turn_against_floor(compiler_for(f'profiles.default.keep = "{keep}"'), history, FORMATS[0], budget)
             report(f"a turn after a result of 2 MB, {label}, keep = {keep}", result, "at most 10")
+    compiler = compiler_for('profiles.default.keep = "relevant"')
+    result = turn_against_floor(compiler, [*large, *steps[:100]], FORMATS[0], None, _KEY)
+    report("a turn after a result of 2 MB, cleared, with a placeholder key", result, "at most 10")
 
 
 def growth(compiler: Compiler) -> None:
@@ -189,6 +204,35 @@ def checking_calls() -> None:
         for calls in (5, 10):
             small, large = medians(check(50, calls, vouched=vouched), check(500, 10 * calls, vouched=vouched), rounds=7)
             report(f"ten times the history and the {calls} calls, {label}", f"{large / small:.1f} times the CPU")
+    checking_after_a_large_result()
+
+
+def checking_after_a_large_result() -> None:
+    """The call has one placeholder, whose value stands in the result."""
+    compiler = compiler_for(
+        """[profiles.default]
+        redaction.reversible = true
+        tools.search.results = "internal"
+        tools.send = { min_trust = "user", arguments = { to = "email" }, restore = ["EMAIL"] }"""
+    )
+    tools = [tool(name, "openai_chat") for name in ("search", "send")]
+    history = build_conversation("openai_chat", spell(large_result(), "openai_chat"), tools)
+    turn = build_request(system_instructions="Help.", conversation=history, as_of=NOW, placeholder_key=_KEY)
+    values = compiler.compile(turn).placeholders
+    calls = [pb.ToolCall(name="send", arguments_json=json.dumps({"to": min(values)}))]
+
+    def check(gathered: Mapping[str, str]) -> Trial:
+        request = pb.CheckCallsRequest(
+            turn=turn, lowest_trust=pb.TRUST_LEVEL_UNTRUSTED, calls=calls, placeholders=gathered
+        )
+        if compiler.check_calls(request).rulings[0].reason != pb.CALL_REASON_VOUCHED:
+            raise RuntimeError("The call does not get the ruling that is to be timed.")
+        return lambda _: partial(compiler.check_calls, request)
+
+    *both, least = medians(check(values), check({}), lambda _: floor_of(turn), rounds=11)
+    for label, ours in zip(("with", "without"), both, strict=True):
+        result = f"{_versus(ours, least)}: {ours / least:.1f} times the floor"
+        report(f"a check after a result of 2 MB, {label} placeholders", result, "at most 10")
 
 
 def keeping_what_is_relevant() -> None:
