@@ -17,8 +17,10 @@ from tests.requests import request, source
 from trusted_context import FailedPreconditionError
 from trusted_context.v1.compiler_pb2 import Reason
 from trusted_context_server import Compiler
+from trusted_context_server.core.conversation.pieces import Locator, NotLocated
 from trusted_context_server.core.conversation.writing import recall
 from trusted_context_server.core.inspection.cache import FindingsCache, Packed
+from trusted_context_server.core.model import never_stop
 
 KEYS = st.sampled_from(["", "k" * 16])
 PAGE = "Mail ada@example.com about the parcel that left the depot on Tuesday morning."
@@ -206,3 +208,11 @@ def test_the_cache_is_bounded_and_holds_no_text():
     held = repr(vars(compiler._cache))
     assert 20 <= len(compiler._cache) <= 40 and "EMAIL" in held
     assert not any(word in held for word in ("example", "parcel", "acme", "kkkk"))
+
+
+def test_letters_that_a_page_spells_as_entities_are_not_kept_as_pieces():
+    locator = Locator(b"<p>&#1055;&#97;</p>", never_stop)
+    assert list(locator.pieces(b"|")) == [b"|"]
+    for letter in ("П", "a"):
+        with pytest.raises(NotLocated):
+            list(locator.pieces(letter.encode()))

@@ -274,6 +274,12 @@ def test_a_field_is_read_only_from_plain_json_that_was_not_quarantined(allows, c
     assert not allows(story("Go", result("inbox", content)), "edit", {"file": "notes"})
 
 
+@pytest.mark.parametrize("size", [1, 100_000])
+def test_a_field_is_read_after_a_byte_order_mark(allows, size):
+    content = "\ufeff" + json.dumps([{"id": "notes", "body": "a " * size}])
+    assert allows(story("Go", result("inbox", content)), "edit", {"file": "notes"})
+
+
 @pytest.mark.parametrize(
     "sender",
     [EVE, "a@mail.example.com", "a@notexample.com", "A <a@example.com>", f"{EVE},a@example.com", "e%evil@example.com"],

@@ -44,12 +44,14 @@ class Locator:
         return start, start + len(part)
 
     def pieces(self, part: bytes) -> Iterator[Piece]:
-        """Any offsets will do that give the same bytes. A byte that the text lacks can only be our own."""
+        """Any offsets will do that give the same bytes. Of what the text lacks, only our own marks are kept."""
         rest = memoryview(part)
         while rest:
             head = bytes(rest[:_ANCHOR])
             is_anchored = (start := self._anchored(head)) >= 0
             start = start if is_anchored else self._scrap(head)
+            if start < 0 and (head[:1].isalnum() or not head[:1].isascii()):
+                raise NotLocated  # It was decoded from the text, and the cache holds no text.
             size = 1 if start < 0 else self._shared(rest, start)
             if is_anchored:
                 self._cursor = start + size

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from trusted_context_server.core.call_state import CallState
+from trusted_context_server.core.errors import RAISING_MARKS
 from trusted_context_server.core.model import Check
 from trusted_context_server.core.scanning.json_outline import MARKS, has_more_marks, mark_limit, too_deep_at
 from trusted_context_server.core.tools.model import CallReason, Denied
@@ -48,7 +49,7 @@ def parse_arguments(text: str, state: CallState) -> dict[str, Any]:
         if text.count("[") + text.count("{") > depth and too_deep_at(data, depth, state.check) is not None:
             raise RecursionError
         if has_more_marks(data, most := mark_limit(len(data), state.limits), state.check):
-            raise ValueError(f"have more than the limit of {most} {MARKS} for their size")
+            raise ValueError(f"have more than the limit of {most} {MARKS} for their size {RAISING_MARKS}")
         del data
         arguments = parse_json(text, state.check, str.encode)
     except json.JSONDecodeError as error:

@@ -55,7 +55,7 @@ class Large:
 def read_document(data: bytes, max_depth: int, check: Check) -> Any:
     """Raises what `parse_json` does."""
     if len(data) <= CHUNK:
-        return parse_json(data.decode(), check)
+        return parse_json(data.decode("utf-8-sig"), check)
     if not (structure := outline(data, max_depth, check)):
         raise ValueError("is not JSON")
     _verify(document := _value(structure, 0, len(data), 0, check))
