@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import groupby, pairwise
 
 from trusted_context_server.core.call_state import CallState
 from trusted_context_server.core.conversation.message import Message, Slot, ToolResult
@@ -14,6 +15,7 @@ from trusted_context_server.core.model import Reason, RuleMatch, Span, Trust
 from trusted_context_server.core.scanning.json_outline import skip_space
 
 _STUBS = {b"{": b'{"%s":true}' % MARKER, b"[": b'["%s"]' % MARKER}
+_PLAIN_BLOCK = {"type", "text"}
 
 
 @dataclass(slots=True)
@@ -72,6 +74,8 @@ class Draft:
     withheld: bool = False
     unscanned: bool = False
     cut_for: Reason | None = None
+    yielded: int = 0
+    """The tokens that its results give up in place of being cleared."""
     kept: tuple[Span, ...] = ()
 
     @property
@@ -93,23 +97,76 @@ class Draft:
                 self.cut_for = self.cut_for or Reason.SOURCE_CAP
 
 
-def least_tokens(text: Text, state: CallState) -> int:
-    return min(text.tokens, state.count(text.stub()))
+def by_result(texts: Sequence[Text]) -> list[list[Text]]:
+    return [list(parts) for _, parts in groupby(texts, lambda text: id(text.result))]
+
+
+def removable(parts: Sequence[Text], state: CallState) -> list[bool]:
+    """Which texts of one result are plain blocks that may go altogether, with one marker for each run of them."""
+    result = parts[0].result
+    if not (state.keeps_relevant and len(parts) > 1 and result and result.whole):
+        return [False] * len(parts)
+    plain = {id(block) for block in result.whole.value if set(filter(block.get, block)) == _PLAIN_BLOCK}
+    least = state.count(MARKER)
+    return [id(text.slot.holder) in plain and text.tokens >= least for text in parts]
+
+
+def least_texts(parts: Sequence[Text], state: CallState) -> list[bytes]:
+    """What stands for each text of one result when there is no room. An empty one takes its block with it."""
+    neighbours = pairwise([False, *removable(parts, state)])
+    return [
+        text.stub() if not goes else b"" if follows else MARKER
+        for text, (follows, goes) in zip(parts, neighbours, strict=True)
+    ]
+
+
+def least_tokens(parts: Sequence[Text], state: CallState) -> list[int]:
+    stubs = least_texts(parts, state)
+    counts = {stub: state.count(stub) for stub in dict.fromkeys(stubs)}
+    return [min(text.tokens, counts[stub]) for text, stub in zip(parts, stubs, strict=True)]
 
 
 def slack(draft: Draft, state: CallState) -> int:
     """The tokens that cutting its results down to their stubs would free."""
-    return draft.recalled_slack + sum(text.allowed - least_tokens(text, state) for text in draft.result_texts)
+    least = sum(sum(least_tokens(parts, state)) for parts in by_result(draft.result_texts))
+    return draft.recalled_slack + sum(text.allowed for text in draft.result_texts) - least
 
 
 def share_out(texts: Sequence[Text], room: int, state: CallState) -> None:
-    """Holds the texts to `room`, as far as their stubs allow. Short ones stay whole; long ones get equal parts."""
+    """Holds the texts to `room`, as far as their stubs allow. Short ones stay whole; long ones get equal parts.
+
+    A cut by relevance divides each result's room anew, so then it is the results that get equal parts.
+    """
     if sum(text.allowed for text in texts) <= room:
         return
-    least = [least_tokens(text, state) for text in texts]
-    room -= sum(least)
-    by_need = sorted(zip(texts, least, strict=True), key=lambda item: item[0].allowed - item[1])
-    for done, (text, floor) in enumerate(by_need):
-        extra = min(text.allowed - floor, max(0, room) // (len(texts) - done))
-        text.allowed = floor + extra
-        room -= extra
+    results = by_result(texts)
+    floors = [least_tokens(parts, state) for parts in results]
+    if not state.keeps_relevant:
+        results, floors = [list(texts)], [[floor for own in floors for floor in own]]
+    needs = [
+        [text.allowed - floor for text, floor in zip(parts, own, strict=True)]
+        for parts, own in zip(results, floors, strict=True)
+    ]
+    rooms = equal_parts([*map(sum, needs)], room - sum(map(sum, floors)))
+    for parts, own_floors, own_needs, own_room in zip(results, floors, needs, rooms, strict=True):
+        for text, floor, extra in zip(parts, own_floors, equal_parts(own_needs, own_room), strict=True):
+            text.allowed = floor + extra
+
+
+def equal_parts(needs: Sequence[int], room: int) -> list[int]:
+    """None gets more than it needs, and what that leaves goes to the others."""
+    parts = [0] * len(needs)
+    for done, number in enumerate(sorted(range(len(needs)), key=needs.__getitem__)):
+        parts[number] = min(needs[number], max(0, room) // (len(needs) - done))
+        room -= parts[number]
+    return parts
+
+
+def write_back(draft: Draft, texts: Sequence[Text]) -> None:
+    """Puts changed texts into their message."""
+    for text in texts:
+        text.slot.write(text.passage.data)
+    if gone := {id(text.slot.holder) for text in texts if text.slot.key == "text" and not text.passage.data}:
+        for result in draft.message.results:
+            if result.whole and isinstance(blocks := result.whole.value, list):
+                blocks[:] = [block for block in blocks if id(block) not in gone]

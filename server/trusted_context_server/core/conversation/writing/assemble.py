@@ -16,6 +16,7 @@ from trusted_context_server.core.conversation.writing.citations import Citations
 from trusted_context_server.core.conversation.writing.entries import AS_INSTRUCTIONS, REPAIRED_AWAY, entries, evicted
 from trusted_context_server.core.conversation.writing.layout import Layout
 from trusted_context_server.core.conversation.writing.recall import Recall
+from trusted_context_server.core.conversation.writing.relevant.questions import Questions
 from trusted_context_server.core.conversation.writing.thinking import drop_all_thinking
 from trusted_context_server.core.inspection.fragment import Origin
 from trusted_context_server.core.layout.assemble import Assembly
@@ -41,7 +42,7 @@ def assemble_conversation(
     conversation = cast(Conversation, request.conversation)
     is_anthropic = transcript.format.name == "anthropic_messages"
     citations = Citations(transcript.messages) if is_anthropic else None
-    recall = Recall(transcript.format, state)
+    recall = Recall(transcript.format, Questions(drafts, request.query, state), state)
     recall.inspect(drafts)
     if state.spread:  # The task follows the history, so what was found there is removed from it too.
         head = inspect_head(head.instructions, request, state)
@@ -75,7 +76,7 @@ def assemble_conversation(
         history=history,
         closing=[{"role": "user", "content": SEPARATOR.join(sections).decode()}] if sections else [],
         has_task=bool(closing),
-        steady=_steady(drafts, kept, transcript.leading),
+        steady=_steady(drafts, kept, transcript.leading, has_query=bool(request.query)),
         stranded=stranded + len(notices),
         renumbered=renumbered,
         write=transcript.write,
@@ -115,8 +116,9 @@ def _gap_notice(neighbour: Draft, tokens: int, transcript: Transcript) -> Draft:
     return Draft(message, Trust.TRUSTED, "", Origin.INSTRUCTIONS, Trust.TRUSTED, [], fixed_tokens=tokens)
 
 
-def _steady(drafts: Sequence[Draft], kept: Sequence[int], leading: int) -> int:
-    """Redaction, quarantine and the cap on a result are the same on every turn, so they are no change."""
+def _steady(drafts: Sequence[Draft], kept: Sequence[int], leading: int, *, has_query: bool) -> int:
+    """Redaction and quarantine are the same on every turn, so they are no change. Nor is the cap, without a query."""
+    unsteady = (*_UNSTEADY_CUTS, Reason.SOURCE_CAP) if has_query else _UNSTEADY_CUTS
     repaired = (draft.message for draft in drafts if draft.message.repairs)
     dropped = (message.position for message in repaired if Repair.RESULT_DROPPED in message.repairs)
     first_dropped = min(dropped, default=len(drafts))
@@ -124,7 +126,7 @@ def _steady(drafts: Sequence[Draft], kept: Sequence[int], leading: int) -> int:
         draft = drafts[index]
         if index != leading + number or draft.message.position > first_dropped:
             return number
-        if draft.cut_for in _UNSTEADY_CUTS or not _STEADY_REPAIRS.issuperset(draft.message.repairs):
+        if draft.cut_for in unsteady or not _STEADY_REPAIRS.issuperset(draft.message.repairs):
             return number + 1
     return len(kept)
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from fractions import Fraction
 from itertools import accumulate, pairwise
 
-from trusted_context_server.core.conversation.drafts import Draft, share_out, slack
+from trusted_context_server.core.conversation.drafts import Draft, by_result, least_tokens, share_out, slack
 from trusted_context_server.core.conversation.inspection import flatten
 from trusted_context_server.core.conversation.parse import Transcript
 from trusted_context_server.core.conversation.writing.eviction import Timeline
 from trusted_context_server.core.conversation.writing.recall import Recall
-from trusted_context_server.core.conversation.writing.relevant_results import asked_of
+from trusted_context_server.core.conversation.writing.relevant.thinning import tokens_to_free
 from trusted_context_server.core.errors import ConversationDoesNotFit
 from trusted_context_server.core.model import Reason
 from trusted_context_server.core.selection.allocate import Allocator
@@ -79,16 +79,11 @@ class HistoryBudget:
         kept = self._messages(range(len(exchanges)))
         if sum(costs) > limit:
             kept, self.gaps = self._evicted(costs, block)
-        excess, saved, boundary = self._tokens(kept) + len(self.gaps) * self.gap_tokens - limit, 0, 0
-        staying = set(kept)
-        for index, saving in savings.items():
-            # Blocks are counted from the first result, so their ends do not move as the history grows.
-            if excess <= 0 and saved >= boundary:
-                break
-            boundary, saved = (saved // block + 1) * block, saved + saving
-            if index in staying:
-                self._recall.clear(drafts[index], saving)
-                excess -= saving
+        excess = self._tokens(kept) + len(self.gaps) * self.gap_tokens - limit
+        for index, tokens in tokens_to_free(
+            savings, set(kept), excess, block, exchanges[self._timeline.turn :]
+        ).items():
+            (self._recall.clear if tokens == savings[index] else self._recall.shorten)(drafts[index], tokens)
         self._room -= len(self.gaps) * self.gap_tokens
         return kept
 
@@ -113,7 +108,7 @@ class HistoryBudget:
     def _squeeze(self, kept: list[int]) -> None:
         """Only what is essential is left, so its tool results are shortened."""
         self._read_results(kept)
-        if self._least(kept) > self._room:
+        if self._least(kept) > self._room or self._stubs_crowd(kept):
             for index in kept:
                 flatten(self._drafts[index], Reason.BUDGET, self._format, self._state)
         least = self._least(kept)
@@ -128,6 +123,12 @@ class HistoryBudget:
         for index, tokens in zip(kept, before, strict=True):
             if self._drafts[index].tokens < tokens:
                 self._drafts[index].cut_for = Reason.BUDGET
+
+    def _stubs_crowd(self, kept: list[int]) -> bool:
+        """Whether the stubs of parts that cannot be removed would take most of the room for a cut by relevance."""
+        results = [parts for index in kept for parts in by_result(self._drafts[index].result_texts) if len(parts) > 1]
+        stubs = sum(sum(least_tokens(parts, self._state)[1:]) for parts in results if self._state.keeps_relevant)
+        return stubs > self._room - self._least(kept)
 
     def _least(self, kept: list[int]) -> int:
         return self._tokens(kept) - sum(slack(self._drafts[index], self._state) for index in kept)
@@ -147,8 +148,6 @@ class HistoryBudget:
         return sum([self._drafts[index].tokens for index in messages])
 
     def _finished(self, kept: list[int]) -> list[int]:
-        asked = asked_of(self._drafts, kept, self._state) if self._state.keeps_relevant else {}
-        for index in kept:
-            if (draft := self._drafts[index]).changes or not draft.recalled:
-                self._recall.finish(draft, asked.get(index))
+        drafts = map(self._drafts.__getitem__, kept)
+        self._recall.finish(draft for draft in drafts if draft.changes or not draft.recalled)
         return kept

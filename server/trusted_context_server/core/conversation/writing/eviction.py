@@ -39,6 +39,8 @@ class Timeline:
             if exchange.speaker is not Speaker.SYSTEM and not all(pins[exchange.start : exchange.stop])
         )
         self.last = next(spoken, 0)
+        self.turn = self._turns[-1] if self._turns else 0
+        """The exchange that opens the latest turn."""
         self.total = self._before[-1]
 
     def essential(self) -> list[int]:

@@ -9,11 +9,13 @@ from contextlib import suppress
 from typing import Any
 
 from trusted_context_server.core.call_state import CallState
-from trusted_context_server.core.conversation.drafts import Draft, Text, slack
+from trusted_context_server.core.conversation.drafts import Draft, Text, share_out, slack, write_back
 from trusted_context_server.core.conversation.formats.base import Format
 from trusted_context_server.core.conversation.inspection import fill_in, screened
 from trusted_context_server.core.conversation.pieces import Locator, NotLocated, pieced_together, pieces_of
-from trusted_context_server.core.conversation.writing.relevant_results import Asked, Clearing, clearing_of, cut_results
+from trusted_context_server.core.conversation.writing.relevant.clearing import Clearing, clearing_of, most_identifiers
+from trusted_context_server.core.conversation.writing.relevant.cuts import cut_results
+from trusted_context_server.core.conversation.writing.relevant.questions import Questions
 from trusted_context_server.core.inspection.cleaning import visible
 from trusted_context_server.core.inspection.fragment import Origin
 from trusted_context_server.core.inspection.passage import Passage
@@ -22,10 +24,11 @@ from trusted_context_server.core.redaction.spreading import Found
 
 
 class Recall:
-    def __init__(self, format_: Format, state: CallState) -> None:
-        self._format, self._state = format_, state
+    def __init__(self, format_: Format, questions: Questions, state: CallState) -> None:
+        self._format, self._questions, self._state = format_, questions, state
         self._earlier = state.spread
         """The spread as it was at the message that was last read."""
+        self._identifiers = most_identifiers(state)
         self._clearings: dict[int, Clearing] = {}
 
     def inspect(self, drafts: Sequence[Draft]) -> None:
@@ -59,18 +62,20 @@ class Recall:
                 draft.matches = ()
                 fill_in(draft, inspections, self._format, state)
                 if draft.cut_for is Reason.CLEARED:
-                    clearing_of(draft, state).apply(state)
+                    clearing_of(draft, self._questions, state).apply(state)
+                self._yield(draft)
             finally:
                 state.spread = spread
 
     def saving(self, draft: Draft) -> int:
         """The tokens that `clear` would free."""
-        if draft.recalled and (known := self._state.cache.get(self._key(draft, "saving"))):
+        variant = "saving", self._identifiers, self._questions.key(draft, for_cut=False)
+        if draft.recalled and (known := self._state.cache.get(self._key(draft, variant))):
             saving, draft.recalled_slack = known[0]
             return int(saving)
         self.read([draft])
-        clearing = self._clearings[id(draft)] = clearing_of(draft, self._state)
-        self._state.cache.put(self._key(draft, "saving"), ((clearing.saving, slack(draft, self._state)),))
+        clearing = self._clearings[id(draft)] = clearing_of(draft, self._questions, self._state)
+        self._state.cache.put(self._key(draft, variant), ((clearing.saving, slack(draft, self._state)),))
         return clearing.saving
 
     def clear(self, draft: Draft, saving: int) -> None:
@@ -80,30 +85,50 @@ class Recall:
         else:
             self._clearings[id(draft)].apply(self._state)
 
-    def finish(self, draft: Draft, asked: Asked | None) -> None:
-        """Makes its cuts, by relevance if something was `asked`, and writes its texts into its message."""
-        state = self._state
-        variant = draft.cut_for, asked and asked.digest(state)
+    def shorten(self, draft: Draft, tokens: int) -> None:
+        """Its results give up fewer tokens than `clear` would take, and are cut."""
+        draft.yielded, draft.cut_for, draft.changes = tokens, Reason.BUDGET, True
+        if draft.recalled:
+            draft.recalled_tokens -= tokens
+        else:
+            self._yield(draft)
+
+    def finish(self, drafts: Iterable[Draft]) -> None:
+        """Makes their cuts, and only then writes their texts into their messages: a cut goes by words as sent."""
+        for draft, changed in [(draft, self._changed(draft)) for draft in drafts]:
+            if changed:
+                write_back(draft, changed)
+
+    def _yield(self, draft: Draft) -> None:
+        if draft.yielded:
+            share_out(draft.result_texts, sum(text.allowed for text in draft.result_texts) - draft.yielded, self._state)
+
+    def _changed(self, draft: Draft) -> list[Text]:
+        state, reason = self._state, draft.cut_for
+        by_relevance = state.keeps_relevant and (draft.over_cap or reason is not None)
+        # A notice does not depend on the request's query, but the cut of a result beside it may.
+        asked = by_relevance and self._questions.key(draft, for_cut=draft.over_cap or reason is not Reason.CLEARED)
+        variant = reason, draft.yielded, asked, reason is Reason.CLEARED and self._identifiers
         if draft.recalled and (known := state.cache.get(self._key(draft, variant))):
-            self._restore(draft, known)
-            return
+            return self._restore(draft, known)
         self.read([draft])
-        if asked:
-            cut_results(draft, asked, state)
+        if by_relevance:
+            cut_results(draft, self._questions, state)
         draft.cut(state)
         changed = [(number, text) for number, text in enumerate(draft.texts) if text.changed]
-        if changed and variant[0] is not Reason.BUDGET and not draft.withheld and (key := self._key(draft, variant)):
+        recurs = reason is not Reason.BUDGET or draft.yielded
+        if changed and recurs and not draft.withheld and (key := self._key(draft, variant)):
             with suppress(NotLocated):
                 state.cache.put(key, self._described(draft, changed), large=True)
-        for _, text in changed:
-            text.slot.write(text.passage.data)
+        return [text for _, text in changed]
 
     def _keys(self, drafts: Sequence[Draft]) -> list[Hashable]:
         """The same JSON is treated another way in another format, with another key, or as another tool's result."""
         state = self._state
         if state.cache.cache is None:
             return [None] * len(drafts)
-        scope = state.cache.key_of(f"{self._format.name}{state.ceiling:d}", state.hash(state.placeholders.key))
+        treatment = f"{self._format.name}{state.ceiling:d}{state.keeps_relevant:d}"
+        scope = state.cache.key_of(treatment, state.hash(state.placeholders.key))
         return [
             (scope, draft.content_hash, draft.origin is Origin.INSTRUCTIONS, draft.own_trust, *draft.result_trusts)
             if draft.message.spelling and not draft.message.repairs and draft.message.tool_tokens is None
@@ -152,13 +177,13 @@ class Recall:
         whole = rest, draft.cut_for, draft.kept, draft.matches, tuple(texts)
         return whole, *(piece for own in pieces for piece in own)
 
-    def _restore(self, draft: Draft, known: tuple[Any, ...]) -> None:
+    def _restore(self, draft: Draft, known: tuple[Any, ...]) -> list[Text]:
         draft.recalled_tokens, draft.cut_for, draft.kept, draft.matches, texts = known[0]
         slots, start, restored = draft.message.slots, 1, []
         for number, trust, tokens, count in texts:
             self._state.check()
             passage = pieced_together(known[start : start + count], slots[number].read(), self._state)
             restored.append(Text(slots[number], trust, passage, tokens, True, tokens))
-            slots[number].write(passage.data)
             start += count
         draft.texts = restored
+        return restored
