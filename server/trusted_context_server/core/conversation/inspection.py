@@ -32,19 +32,21 @@ def screened(drafts: Sequence[Draft], state: CallState) -> list[list[Inspection]
 def fill_in(draft: Draft, inspections: Sequence[Inspection], format_: Format, state: CallState) -> None:
     """Gives a draft its texts, matches and counts."""
     cap = state.profile.cap_of("tool_result")
+    # A cut by relevance may keep any part of a result, so all of it is read.
+    allowance = None if state.keeps_relevant else cap * state.tokenizer.scale
     (draft.fixed_tokens, draft.unscanned), draft.recalled = uninspected(draft.message, state), False
     draft.recalled_tokens = draft.recalled_slack = 0
     words, *of_results = inspections
     for inspection in of_results if words.fragments else ():
         if not inspection.quarantined:  # The message's own words follow its results, and may echo them.
-            inspection.passages(cap * state.tokenizer.scale)
+            inspection.passages(allowance)
     matches = [*draft.matches, *words.matches()]
     texts, result_texts = _texts(draft, draft.message.texts, words, None, state), []
     too_many_parts = False
     for result, inspection in zip(draft.message.results, of_results, strict=True):
         slots = [result.whole] if inspection.quarantined and result.whole else result.texts
         matches += inspection.matches()
-        own = _texts(draft, slots, inspection, cap * state.tokenizer.scale, state)
+        own = _texts(draft, slots, inspection, allowance, state)
         texts += own
         if not inspection.quarantined:
             for number, text in enumerate(own):
