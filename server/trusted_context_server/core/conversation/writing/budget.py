@@ -60,7 +60,7 @@ class HistoryBudget:
             allocation = self._allocate(total)
             if not any(ruling.reason is Reason.BUDGET for ruling in allocation.rulings.values()):
                 return self._finished(self._messages(range(len(self._exchanges)))), allocation
-        if self._state.keeps_relevant and total > self.history_limit:
+        if self._state.keeps_relevant and self._exchanges and total > self.history_limit:
             kept = self._thinned()
         else:
             kept = self._messages(self._timeline.within(self.history_limit, self._share, self._block))
@@ -72,11 +72,12 @@ class HistoryBudget:
         """Old results are cleared, a block at a time, before any turn goes. The first human message stays."""
         state, drafts, exchanges = self._state, self._drafts, self._exchanges
         self._read_results(self._messages(range(self._timeline.last, len(exchanges))))
-        old = [index for index in self._messages(range(self._timeline.last)) if drafts[index].message.results]
+        first, last = exchanges[0].start, exchanges[self._timeline.last].start
+        old = [index for index in range(first, last) if drafts[index].message.results]
         savings = {index: saving for index in old if (saving := self._recall.saving(drafts[index]))}
         costs = self._costs([draft.tokens - savings.get(index, 0) for index, draft in enumerate(drafts)])
         limit, block = self.history_limit, max(1, int(_THINNING * state.profile.history.block * self._share))
-        kept = self._messages(range(len(exchanges)))
+        kept = list(range(first, exchanges[-1].stop))
         if sum(costs) > limit:
             kept, self.gaps = self._evicted(costs, block)
         excess = self._tokens(kept) + len(self.gaps) * self.gap_tokens - limit
@@ -95,8 +96,10 @@ class HistoryBudget:
             kept = self._messages(staying)
             steps = enumerate(pairwise([self._transcript.leading - 1, *kept]))
             gaps = [place for place, (before, index) in steps if index != before + 1][:_MOST_GAPS]
-            least = min(self._least(kept), sum(costs[index] for index in staying))
-            if least + len(gaps) * self.gap_tokens <= self._room:
+            least, notices = sum(costs[index] for index in staying), len(gaps) * self.gap_tokens
+            if least + notices > self._room:
+                least = min(least, self._least(kept))
+            if least + notices <= self._room:
                 return kept, gaps
             if keep_first and least <= self._room:
                 return kept, []

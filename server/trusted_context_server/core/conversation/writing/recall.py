@@ -30,6 +30,8 @@ class Recall:
         """The spread as it was at the message that was last read."""
         self._identifiers = most_identifiers(state)
         self._clearings: dict[int, Clearing] = {}
+        self._asked: dict[int, Hashable] = {}
+        """What a message's notices depend on. Most list all their identifiers, and so depend on nothing."""
 
     def inspect(self, drafts: Sequence[Draft]) -> None:
         """Gives each draft its counts and matches. The texts of a message that was seen before are not read."""
@@ -69,13 +71,19 @@ class Recall:
 
     def saving(self, draft: Draft) -> int:
         """The tokens that `clear` would free."""
-        variant = "saving", self._identifiers, self._questions.key(draft, for_cut=False)
-        if draft.recalled and (known := self._state.cache.get(self._key(draft, variant))):
+        cache, variant = self._state.cache, ("saving", self._identifiers)
+        if draft.recalled and (
+            known := cache.get(self._key(draft, variant))
+            or cache.get(self._key(draft, (variant, self._asked_of_notice(draft, is_ranked=True))))
+        ):
             saving, draft.recalled_slack = known[0]
             return int(saving)
         self.read([draft])
         clearing = self._clearings[id(draft)] = clearing_of(draft, self._questions, self._state)
-        self._state.cache.put(self._key(draft, variant), ((clearing.saving, slack(draft, self._state)),))
+        asked = self._asked_of_notice(draft, is_ranked=clearing.is_ranked)
+        cache.put(
+            self._key(draft, (variant, asked) if asked else variant), ((clearing.saving, slack(draft, self._state)),)
+        )
         return clearing.saving
 
     def clear(self, draft: Draft, saving: int) -> None:
@@ -99,6 +107,10 @@ class Recall:
             if changed:
                 write_back(draft, changed)
 
+    def _asked_of_notice(self, draft: Draft, *, is_ranked: bool) -> Hashable:
+        asked = self._asked[id(draft)] = self._questions.key(draft, for_cut=False) if is_ranked else None
+        return asked
+
     def _yield(self, draft: Draft) -> None:
         if draft.yielded:
             share_out(draft.result_texts, sum(text.allowed for text in draft.result_texts) - draft.yielded, self._state)
@@ -106,8 +118,10 @@ class Recall:
     def _changed(self, draft: Draft) -> list[Text]:
         state, reason = self._state, draft.cut_for
         by_relevance = state.keeps_relevant and (draft.over_cap or reason is not None)
-        # A notice does not depend on the request's query, but the cut of a result beside it may.
-        asked = by_relevance and self._questions.key(draft, for_cut=draft.over_cap or reason is not Reason.CLEARED)
+        if reason is Reason.CLEARED and not draft.over_cap:
+            asked = self._asked.get(id(draft))
+        else:
+            asked = by_relevance and self._questions.key(draft, for_cut=True)
         variant = reason, draft.yielded, asked, reason is Reason.CLEARED and self._identifiers
         if draft.recalled and (known := state.cache.get(self._key(draft, variant))):
             return self._restore(draft, known)

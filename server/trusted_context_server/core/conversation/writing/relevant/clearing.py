@@ -40,6 +40,8 @@ class Clearing(NamedTuple):
     draft: Draft
     notices: list[tuple[Text, Passage]]
     saving: int
+    is_ranked: bool
+    """Not all identifiers could be listed, so the notices depend on what was asked."""
 
     def apply(self, state: CallState) -> None:
         for text, notice in self.notices:
@@ -61,15 +63,16 @@ def most_identifiers(state: CallState) -> int:
 
 
 def clearing_of(draft: Draft, questions: Questions, state: CallState) -> Clearing:
-    notices, saving = [], 0
+    notices, saving, is_ranked = [], 0, False
     for texts in paced(by_result(draft.result_texts), state.check):
-        own = _notices(Parts(draft, texts, questions, state, for_cut=False), state)
+        own = _notices(parts := Parts(draft, texts, questions, state, for_cut=False), state)
+        is_ranked |= parts.is_ranked
         before, after = sum(text.allowed for text in texts), sum(state.count(notice.data) for notice in own.values())
         after += sum(text.allowed for number, text in enumerate(texts) if number not in own)
         if after <= _LARGEST_NOTICE * before:
             notices += [(texts[number], notice) for number, notice in own.items()]
             saving += before - after
-    return Clearing(draft, notices, saving)
+    return Clearing(draft, notices, saving, is_ranked)
 
 
 def _notices(parts: Parts, state: CallState) -> dict[int, Passage]:

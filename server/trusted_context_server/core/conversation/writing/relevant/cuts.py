@@ -28,9 +28,11 @@ class Parts:
     ) -> None:
         self.texts, self.inspection, self._state = texts, cast(Inspection, texts[0].inspection), state
         self._ask = partial(questions.of, draft, cast(ToolResult, texts[0].result), for_cut=for_cut)
+        self.is_ranked = False
 
     @cached_property
     def _query(self) -> Query:
+        self.is_ranked = True
         return self._ask()
 
     def heats(self, numbers: Sequence[int]) -> Iterator[list[int]]:

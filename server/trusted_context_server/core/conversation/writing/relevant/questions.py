@@ -26,7 +26,9 @@ class _Said(NamedTuple):
     """The latest first."""
     asides: tuple[Draft, ...] = ()
     """The last words beside a result since then. They may be the user's, or a harness's reminder."""
-    key: Hashable = ()
+    key: tuple[Hashable, ...] = ()
+    """One item for each of the questions."""
+    aside_key: Hashable = None
 
 
 class Questions:
@@ -44,7 +46,7 @@ class Questions:
         """Stands for `of` in the cache, and reads no text."""
         said, callers = self._before[id(draft)]
         hashes = [caller and caller.content_hash for caller in callers.values()]
-        return said.key, for_cut and self._query_for(said), *hashes
+        return said.key, said.aside_key, for_cut and self._query_for(said), *hashes
 
     def of(self, draft: Draft, result: ToolResult, *, for_cut: bool) -> Query:
         said, callers = self._before[id(draft)]
@@ -91,12 +93,14 @@ class Questions:
 
 def _with(said: _Said, draft: Draft) -> _Said:
     message = draft.message
+    key = (
+        (draft.content_hash, draft.withheld, message.repairs)
+        if draft.withheld or message.repairs
+        else draft.content_hash
+    )
     if message.results and any(result.id_slot for result in message.results):
-        questions, asides = said.questions, [draft]
-    else:
-        questions, asides = (draft, *said.questions[:_MOST_EARLIER]), []
-    key = len(asides), *[(own.content_hash, own.withheld, own.message.repairs) for own in (*questions, *asides)]
-    return _Said(questions, tuple(asides), key)
+        return said._replace(asides=(draft,), aside_key=key)
+    return _Said((draft, *said.questions[:_MOST_EARLIER]), (), (key, *said.key[:_MOST_EARLIER]))
 
 
 class _Blend(Query):
