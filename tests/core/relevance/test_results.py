@@ -8,7 +8,7 @@ import pytest
 from tests.core.conversation.providers import ANTHROPIC, assert_valid, history, turn
 from tests.core.relevance.documents import RELEVANT, document, filler
 from tests.core.relevance.test_conversations import CAPPED, assert_adds_up, attempt, each_format
-from tests.core.test_growth import assert_linear
+from tests.core.test_growth import MOST_GROWTH, work
 from tests.inputs.dialogue import FORMATS, Say, Use, spell
 from trusted_context import Decision, Reason
 from trusted_context_server.core.inspection.inspect import Inspection
@@ -195,4 +195,6 @@ def test_work_is_linear_in_the_blocks_of_a_result(with_policy, after):
         blocks = [f"Stock of SKU00333 in depot D{n:05}." for n in range(size)]
         return turn(ANTHROPIC, [ASK, in_blocks(ANTHROPIC, blocks), *after], max_tokens=size * 3)
 
-    assert_linear(with_policy(RELEVANT, cache_entries=0), message, 100)
+    compiler = with_policy(RELEVANT, cache_entries=0)
+    compiler.compile(message(100))
+    assert work(compiler, message(1000)).calls <= MOST_GROWTH * work(compiler, message(100)).calls

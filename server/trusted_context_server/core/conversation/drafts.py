@@ -11,7 +11,7 @@ from trusted_context_server.core.cutting.shorten import shorten
 from trusted_context_server.core.inspection.fragment import Origin
 from trusted_context_server.core.inspection.inspect import Inspection
 from trusted_context_server.core.inspection.passage import Passage
-from trusted_context_server.core.model import Reason, RuleMatch, Span, Trust
+from trusted_context_server.core.model import Reason, RuleMatch, Span, Trust, paced
 from trusted_context_server.core.scanning.json_outline import skip_space
 
 _STUBS = {b"{": b'{"%s":true}' % MARKER, b"[": b'["%s"]' % MARKER}
@@ -106,7 +106,8 @@ def removable(parts: Sequence[Text], state: CallState) -> list[bool]:
     result = parts[0].result
     if not (state.keeps_relevant and len(parts) > 1 and result and result.whole):
         return [False] * len(parts)
-    plain = {id(block) for block in result.whole.value if set(filter(block.get, block)) == _PLAIN_BLOCK}
+    blocks = paced(result.whole.value, state.check)
+    plain = {id(block) for block in blocks if set(filter(block.get, block)) == _PLAIN_BLOCK}
     least = state.count(MARKER)
     return [id(text.slot.holder) in plain and text.tokens >= least for text in parts]
 
@@ -116,14 +117,14 @@ def least_texts(parts: Sequence[Text], state: CallState) -> list[bytes]:
     neighbours = pairwise([False, *removable(parts, state)])
     return [
         text.stub() if not goes else b"" if follows else MARKER
-        for text, (follows, goes) in zip(parts, neighbours, strict=True)
+        for text, (follows, goes) in zip(paced(parts, state.check), neighbours, strict=True)
     ]
 
 
 def least_tokens(parts: Sequence[Text], state: CallState) -> list[int]:
     stubs = least_texts(parts, state)
     counts = {stub: state.count(stub) for stub in dict.fromkeys(stubs)}
-    return [min(text.tokens, counts[stub]) for text, stub in zip(parts, stubs, strict=True)]
+    return [min(text.tokens, counts[stub]) for text, stub in zip(paced(parts, state.check), stubs, strict=True)]
 
 
 def slack(draft: Draft, state: CallState) -> int:

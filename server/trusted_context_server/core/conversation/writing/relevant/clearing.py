@@ -44,7 +44,7 @@ class Clearing(NamedTuple):
     """Not all identifiers could be listed, so the notices depend on what was asked."""
 
     def apply(self, state: CallState) -> None:
-        for text, notice in self.notices:
+        for text, notice in paced(self.notices, state.check):
             text.replace(notice, state)
         self.draft.cut_for = Reason.CLEARED
 
@@ -67,7 +67,8 @@ def clearing_of(draft: Draft, questions: Questions, state: CallState) -> Clearin
     for texts in paced(by_result(draft.result_texts), state.check):
         own = _notices(parts := Parts(draft, texts, questions, state, for_cut=False), state)
         is_ranked |= parts.is_ranked
-        before, after = sum(text.allowed for text in texts), sum(state.count(notice.data) for notice in own.values())
+        before = sum(text.allowed for text in texts)
+        after = sum(state.count(notice.data) for notice in paced(list(own.values()), state.check))
         after += sum(text.allowed for number, text in enumerate(texts) if number not in own)
         if after <= _LARGEST_NOTICE * before:
             notices += [(texts[number], notice) for number, notice in own.items()]

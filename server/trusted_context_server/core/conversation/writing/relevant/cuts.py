@@ -89,7 +89,7 @@ class _Choice:
     def passages(self) -> list[Passage]:
         """One for each part. A part that stays may now end in a tag that the next one completes."""
         passages = []
-        for number, text in enumerate(self._texts):
+        for number, text in enumerate(paced(self._texts, self._state.check)):
             if number in self.cuts:
                 passages.append(cut.passage if (cut := self.cuts[number]) else text.passage)
             elif self._removable[number]:
@@ -152,7 +152,7 @@ def _apply(choice: _Choice, draft: Draft, state: CallState) -> None:
     matches = (match for screening in screenings for match in screening.matches() if match.rule_id not in known)
     draft.matches += tuple(dict.fromkeys(match._replace(start=kept[0][0], end=kept[-1][1]) for match in matches))
     draft.withheld |= is_withheld
-    if is_withheld or sum(state.count(passage.data) for passage in passages) > choice.room:
+    if is_withheld or sum(state.count(passage.data) for passage in paced(passages, state.check)) > choice.room:
         passages, kept = _emptied(choice, NOTICE.encode() if is_withheld else b"", state), []
     draft.kept += tuple(kept)
     for text, passage in zip(paced(texts, state.check), passages, strict=True):
@@ -167,7 +167,7 @@ def _emptied(choice: _Choice, notice: bytes, state: CallState) -> list[Passage]:
     texts, least = choice.parts.texts, least_tokens(choice.parts.texts, state)
     passages = [
         Passage(stub if state.count(stub) <= text.tokens else b"-") if text.tokens else text.passage
-        for text, stub in zip(texts, least_texts(texts, state), strict=True)
+        for text, stub in zip(paced(texts, state.check), least_texts(texts, state), strict=True)
     ]
     if notice and state.count(notice) + sum(least[1:]) <= choice.room:
         passages[0] = Passage(notice)
