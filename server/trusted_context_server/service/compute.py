@@ -40,6 +40,13 @@ class Lanes:
     def __init__(self) -> None:
         self._lanes: defaultdict[int, _Lane] = defaultdict(_Lane)
         self._turns = _Turns()
+        self._is_closed = False
+
+    def close(self) -> None:
+        """Stops any work at its next check, and waits for that, so that none outlasts the log."""
+        self._is_closed = True
+        for lane in self._lanes.values():
+            lane.thread.shutdown()
 
     async def run(
         self, work: Callable[[Check], _T], size: int, sender: Sender, deadline: float, on_start: Callable[[], None]
@@ -50,7 +57,7 @@ class Lanes:
 
         def check() -> None:
             now = time.monotonic()
-            if not pending or now > deadline:
+            if not pending or self._is_closed or now > deadline:
                 raise Abandoned
             if now > turns.ends:
                 turns.leave()

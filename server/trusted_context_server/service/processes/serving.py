@@ -79,6 +79,7 @@ async def _serve(
     # grpcio prints a traceback, in plain text, for each cut-off call whose task has not ended when the loop closes.
     if unfinished := asyncio.all_tasks() - earlier_tasks:
         await asyncio.wait(unfinished, timeout=1)
+    gateway.lanes.close()
     log.info("stopped")
 
 
