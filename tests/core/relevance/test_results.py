@@ -198,3 +198,13 @@ def test_work_is_linear_in_the_blocks_of_a_result(with_policy, after):
     compiler = with_policy(RELEVANT, cache_entries=0)
     compiler.compile(message(100))
     assert work(compiler, message(1000)).calls <= MOST_GROWTH * work(compiler, message(100)).calls
+
+
+def test_a_notice_keeps_the_value_of_a_placeholder_that_stands_for_a_number(with_policy):
+    rows = json.dumps([{"card": 4111111111111111, "note": "plain words " * 300}])
+    steps = [Say("user", "Find it."), Use([("look", {}, rows)]), *LATER, SMALL]
+    compiler = with_policy(f"{RELEVANT}\nredaction.reversible = true")
+    response = compiler.compile(turn(FORMATS[0], steps, max_tokens=400, placeholder_key="k" * 16))
+    [(placeholder, value)] = response.placeholders.items()
+    assert f"It held: {placeholder}" in response.context
+    assert value == "4111111111111111"

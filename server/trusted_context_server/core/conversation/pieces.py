@@ -10,8 +10,8 @@ from trusted_context_server.core.cutting.points import MARKER
 from trusted_context_server.core.inspection.passage import Passage, Placeholder
 from trusted_context_server.core.model import Check, paced
 
-Piece = tuple[int, int, str, bool] | bytes
-"""A span of the original, with the type of a placeholder that stands for it and whether in quotes; or our own words."""
+Piece = tuple[int, int, str] | bytes
+"""A span of the original, with its type if a placeholder stands for it; or words of our own."""
 
 _OURS = re.compile(
     rb'(,?"%b"(?::true)?|%b(?: This old result was cleared\.(?: It held: )?)?|&lt;|&#91;|\[REMOVED\])'
@@ -57,7 +57,7 @@ class Locator:
                 self._cursor = start + size
             else:
                 self._scraps_left -= size
-            yield head[:1] if start < 0 else (start, start + size, "", False)
+            yield head[:1] if start < 0 else (start, start + size, "")
             rest = rest[size:]
 
     def _anchored(self, head: bytes) -> int:
@@ -119,17 +119,12 @@ def _pieces(passage: Passage, locator: Locator, state: CallState) -> Iterator[Pi
             yield from [part] if number % 2 else locator.pieces(part)
 
     for offset, placeholder in zip(passage.offsets, passage.placeholders, strict=True):
-        quoted = data.startswith(b'"', offset)
-        if offset < position or not data.startswith(text := _written(placeholder, quoted), offset):
+        if offset < position or not data.startswith(placeholder.text, offset):
             raise NotLocated
         yield from between(data[position:offset])
-        yield *locator.span(state.placeholders.spelling_of(placeholder)), placeholder.type, quoted
-        position = offset + len(text)
+        yield *locator.span(state.placeholders.spelling_of(placeholder)), placeholder.type
+        position = offset + len(placeholder.text)
     yield from between(data[position:])
-
-
-def _written(placeholder: Placeholder, quoted: bool) -> bytes:
-    return b'"%s"' % placeholder.text if quoted else placeholder.text
 
 
 def pieced_together(pieces: Sequence[Piece], original: bytes, state: CallState) -> Passage:
@@ -141,7 +136,7 @@ def pieced_together(pieces: Sequence[Piece], original: bytes, state: CallState) 
         elif piece[2]:
             placeholders.append(state.placeholders.of(piece[2], original[piece[0] : piece[1]], state.check))
             offsets.append(len(data))
-            data += _written(placeholders[-1], piece[3])
+            data += placeholders[-1].text
         else:
             data += original[piece[0] : piece[1]]
     return Passage(bytes(data), offsets, placeholders)

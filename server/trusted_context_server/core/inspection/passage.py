@@ -65,7 +65,7 @@ class Passage(NamedTuple):
                 carried = self._carry_over(position, start, len(output) - position, offsets, placeholders, check)
             output += original[position:start]
             if placeholder:
-                offsets.append(len(output))
+                offsets.append(len(output) + text.index(placeholder.text))
                 placeholders.append(placeholder)
             if is_traced:
                 round_.extend((len(output), start, len(output) + len(text), end))

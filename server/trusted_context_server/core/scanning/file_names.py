@@ -10,6 +10,8 @@ from trusted_context_server.core.scanning.escapes import Substitution
 from trusted_context_server.core.scanning.view import ONE_CHUNK
 
 _HEAD = 256
+_CHUNK = ONE_CHUNK // 2
+"""Smaller than others', since each line takes several calls."""
 _STEM = re.compile(rb"[^\s:-][^\n:-]*+(?=[:-])")
 # A colon may follow a drive or a revision. `-- ` is the separator and then an item of a list.
 _REPEATED = re.compile(rb"((?:[^\s:]++:(?! ))?(?:[^\n:-]++|-(?!- )){1,24})(?<!-)[:-].*+\n\1[:-]")
@@ -24,10 +26,10 @@ class _FileNames(Substitution):
         self.definition += _STEM.pattern.decode() + _REPEATED.pattern.decode()
 
     def chunk_end(self, data: bytes, start: int) -> int:
-        end = start + ONE_CHUNK
+        end = start + _CHUNK
         if end >= len(data):
             return len(data)
-        end = data.rfind(b"\n", end - ONE_CHUNK // 2, end) + 1 or end
+        end = data.rfind(b"\n", end - _CHUNK // 2, end) + 1 or end
         lines = _TWO_LINES.match(data, end)
         if not lines:
             return min(len(data), end + _HEAD)
