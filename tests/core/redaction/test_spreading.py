@@ -223,10 +223,14 @@ def test_no_cut_leaves_a_part_of_a_value_that_another_source_gives_away(compiler
     ("echo", "expected"),
     [
         ("7,\x1b[01;31m\x1b[K536906571\x1b[m\x1b[K,open", "7,\x1b[01;31m\x1b[K[US_SSN]\x1b[m\x1b[K,open"),
-        ("5369\x1b[31m065\x1b[0m71 is closed", "[US_SSN] is closed"),
+        ("5369\x1b[31m065\x1b[0m71 is closed", "[US_SSN]\x1b[31m[US_SSN]\x1b[0m[US_SSN] is closed"),
+        ("a%00536906571 a\\u001f536906571 a\\\\\\\\n536906571", "a%00[US_SSN] a\\u001f[US_SSN] a\\\\\\\\n[US_SSN]"),
         ("/find?q=%20536906571", "/find?q=%20[US_SSN]"),
         ("536 90 6571 or 536.90.6571", "[US_SSN] or [US_SSN]"),
-        ("Mia\u00a0Li, Mia&nbsp;Li, <b>Mia</b> Li", "[PERSON], [PERSON], <b>[PERSON]"),
+        (
+            "Mia\u00a0Li, Mia&nbsp;Li, <b>Mia</b> Li",
+            "[PERSON]\u00a0[PERSON], [PERSON]&nbsp;[PERSON], <b>[PERSON]</b> [PERSON]",
+        ),
         ("Mia\nLi, Mia\tLi, Mia   Li", "[PERSON]\n[PERSON], [PERSON]\t[PERSON], [PERSON]   [PERSON]"),
         ("Sean O\u2019Brien, 'Sean O''Brien', Sean O&#x27;Brien", "[PERSON], '[PERSON]', [PERSON]"),
         ("Jos&eacute; Ruiz, Jos=C3=A9 Ruiz, Jos%C3%A9+Ruiz", "[PERSON], [PERSON], [PERSON]"),
@@ -282,3 +286,25 @@ def test_a_name_leaves_tool_names_and_keys_alone(with_policy, format_):
 def test_one_character_of_a_name_does_not_spread_alone(with_policy):
     steps = result("find", {"first_name": "明", "last_name": "王"}), result("find", "王明, 明天发货")
     assert texts(with_policy(NAMES).compile(chat(*steps)))[-1] == "[PERSON], 明天发货"
+
+
+def test_a_name_in_a_quoted_path_is_no_key(with_policy):
+    steps = result("find", {"last_name": "Kowalski"}), result("find", "ls: cannot access 'kowalski': No such file")
+    assert texts(with_policy(NAMES).compile(chat(*steps)))[-1] == "ls: cannot access '[PERSON]': No such file"
+
+
+@pytest.mark.parametrize(
+    ("known", "echo"),
+    [
+        ("大阪市北区梅田\uff13\uff0d\uff11\uff12", json.dumps("大阪市北区梅田\uff13\uff0d\uff11\uff12")[1:-1]),
+        (
+            "Александра Константиновна Преображенская-Вознесенская",
+            "Александра_Константиновна_Преображенская-Вознесенская",
+        ),
+        ("()", "()"),
+        ("\\t", "\\t"),
+        ("A<i>", "A<i>"),
+    ],
+)
+def test_an_odd_known_value_is_removed_and_nothing_else(compiler, known, echo):
+    assert body(compiler.compile(request(source(content=f"A {echo} B"), known_values={known: "OWN"}))) == "A [OWN] B"

@@ -28,11 +28,12 @@ _IN_A_NUMBER = re.compile(rb"\d\.\d")
 _REST_OF_AN_ESCAPE = re.compile(rb"(?:(?<=\\)\\*+[!-~]?)?")
 _SPACING = Substitution(
     b"",
-    rb"(\t\s*+|\n\s*+|\r\s*+| \s++|''|\xe2\x80\x99)",
-    lambda run: b" " if run.isspace() else b"'",
+    # An escape that decoding has left, such as one of a third level, still parts two words.
+    rb"(\t\s*+|\n\s*+|\r\s*+| \s++|\\[nrt]|%[0-9a-fA-F]{2}|''|\xe2\x80\x99)",
+    lambda mark: b"'" if mark in (b"''", b"\xe2\x80\x99") else b" ",
 )
+_START_OF_A_KEY = regex.compile(rb"""(?r)[{,]\s{0,64}\\{0,3}["']\w{0,48}""")
 _REST_OF_A_KEY = re.compile(rb"""\w{0,64}+\\{0,3}["']:""")
-_IN_ONE_CELL = re.compile(rb"\S+(?: \S+)*")
 
 
 class Echo(NamedTuple):
@@ -49,17 +50,33 @@ class Echo(NamedTuple):
 
     @property
     def is_in_a_key(self) -> bool:
-        return bool(_REST_OF_A_KEY.match(self.view.data, self.start + len(self.text)))
+        data, end = self.view.data, self.start + len(self.text)
+        return bool(_REST_OF_A_KEY.match(data, end) and _START_OF_A_KEY.match(data, 0, self.start))
 
     def spans(self, data: bytes, parting: int) -> Iterator[Span]:
-        """In the text as sent: one for each side of the space at `parting`, and for each line or cell."""
+        """In the text as sent: one for each side of the space at `parting`."""
         start, end = self.start, self.start + len(self.text)
         for part in ((start, start + parting), (start + parting + 1, end)) if parting else ((start, end),):
-            first, last = (self.shift + offset for offset in self.view.origin(*part))
-            if self.view.rewritten and data[first:last] != self.view.data[slice(*part)]:
-                yield from map(re.Match.span, _IN_ONE_CELL.finditer(data, first, last))
-            else:
-                yield first, last
+            first, last = self._origin(*part)
+            yield from [(first, last)] if data[first:last] == self.view.data[slice(*part)] else self._runs(data, *part)
+
+    def _runs(self, data: bytes, start: int, end: int) -> Iterator[Span]:
+        """Tags, colour codes and odd spacing between its parts stay, so that no placeholder is restored with them."""
+        first = last = reach = -1
+        for position in range(start, end):
+            begins, ends = self._origin(position, position + 1)
+            if self.view.data[position : position + 1].isspace():
+                reach = ends if begins == last and data[begins:ends] == b" " else last
+                continue
+            if begins > reach:
+                yield from [(first, last)] * (first >= 0)
+                first = begins
+            last = reach = ends
+        yield from [(first, last)] * (first >= 0)
+
+    def _origin(self, start: int, end: int) -> Span:
+        first, last = self.view.origin(start, end)
+        return self.shift + first, self.shift + last
 
     def stands_whole(self, *, digits_may_follow: bool) -> bool:
         """No letter or digit goes on. A value may stand inside an id or a path: mia_li_3668, /users/536906571."""
@@ -135,6 +152,8 @@ class Echoes:
             for at in self._lexicon.starts(lowered):
                 self._check()
                 for text in filter(has_clue, self._lexicon.at(lowered, at)):
+                    if lowered[at + len(text) - 1 : at + len(text) + 1].isalpha() and at + len(text) < len(lowered):
+                        continue
                     start, end = view.origin(at, at + len(text))
                     if (start, end) in done or not offset <= shift + start < offset + _WINDOW:
                         break
@@ -157,11 +176,12 @@ def _clue(text: bytes) -> bytes:
 
 
 def readings(data: bytes, check: Check) -> list[View]:
-    """The text itself, then decoded and evenly spaced, then also without mail's encoding and tags; each only once."""
-    decoded = layers.uncoloured(fully_decoded(data, check), check)
-    views = dict.fromkeys((decoded, layers.without_markup(decoded, check)))
-    evened = [view.through(PLAIN, check).through(_SPACING, check) for view in views]
-    return [View(data), *(view for view in evened if view.rewritten)]
+    """The text itself; decoded, folded and evenly spaced; and also without mail's encoding and tags. Each only once."""
+    written, decoded = View(data), layers.uncoloured(fully_decoded(data, check), check)
+    folded = decoded.through(PLAIN, check)
+    unfolded = [decoded] * (folded is not decoded)  # What folding removes may have parted two words.
+    evened = [view.through(_SPACING, check) for view in dict.fromkeys((folded, layers.without_markup(folded, check)))]
+    return [written, *(view for view in unfolded + evened if view.rewritten)]
 
 
 def _opens_an_escape(data: bytes, end: int) -> bool:

@@ -17,7 +17,8 @@ LONGEST_VALUE = 512
 _GROUPED_NUMBER = re.compile(r"\+?[\d ()./-]+")
 _ISO_DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)")
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
-_LONGEST_NAME = 48
+_LONG_NAME = 48
+"""In letters. One that is longer is joined in fewer ways, which bounds the memory of its spellings."""
 _SHORTEST, _SHORTEST_NUMBER, _SHORTEST_WORD = 6, 7, 12
 _USUAL_GROUPS = re.compile(r"(\d{3})(\d{2,3})(\d{4})|(\d{4})(\d{4})(\d{4})(\d{4})")
 _ROUND_NUMBER = re.compile(r"(\d)\1+|\d0+|0?1234567?8?9?0?")
@@ -139,16 +140,14 @@ def _regrouped(value: str) -> list[str]:
 
 def _joined(words: list[str]) -> list[str]:
     """As in prose and in ids: Mia Li, mia_li, mia.li."""
-    joints = (" ", ", ", "_", ".", "-", "+", "")
-    joined = (
-        [joint.join(words) for joint in joints] if 1 < len(words) <= 4 and sum(map(len, words)) <= _LONGEST_NAME else []
-    )
+    joints = (" ", ", ", "_", ".", "-", "+", "")[: 3 if sum(map(len, words)) > _LONG_NAME else None]
+    joined = [joint.join(words) for joint in joints] if 1 < len(words) <= 4 else []
     unaccented = (re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)) for text in joined[2:])
     return [text for text in dict.fromkeys([*joined, *unaccented]) if len(text.encode()) >= 5]
 
 
 def _written(*values: str, manner: Manner = _ANY_CASE) -> Iterator[Spelling]:
-    texts = dict.fromkeys(form for value in values for form in _forms(value))
+    texts = dict.fromkeys(form for value in filter(None, values) for form in _forms(value))
     return (Spelling(text.encode(), manner) for text in texts)
 
 

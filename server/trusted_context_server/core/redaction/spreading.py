@@ -27,7 +27,7 @@ MOST_FOUND = 5000
 """Distinct values that spread from the history, and from what follows it. Untrusted text has a count of its own, so
 that it cannot crowd out the rest. Any further value is still removed wherever a detector finds it."""
 _FOUND_ANYWHERE = ("EMAIL", "IBAN", "IP_ADDRESS", "PRIVATE_IP", "MAC_ADDRESS")
-_NEAR = 120
+_NEAR, _SHORTEST_DECODED = 120, 4
 _PLAIN = re.compile(rb"[\w().+/@-]+(?: [\w().+/@-]+)*")
 _PLACEHOLDER = re.compile(rb"\[(?P<type>[A-Z][A-Z0-9_]{0,31}?)(?P<hash>_[0-9a-f]{12})?\]")
 
@@ -82,7 +82,8 @@ class Spread:
         self._known, self._digest = known, hashlib.sha256(canonical([known, restores])).digest()
         self._latest, self._first_out_of_order = -1, SOURCES
         for value, type_ in paced(sorted(known.items()), check):
-            for meant in dict.fromkeys([value.strip(), *self._meanings(value.strip().encode())]):
+            decoded = (meant for meant in self._meanings(value.strip().encode()) if len(meant) >= _SHORTEST_DECODED)
+            for meant in dict.fromkeys([value.strip(), *decoded]):
                 self._add(spellings.of_known(meant), type_, -1, True)
 
     def __bool__(self) -> bool:
