@@ -1,11 +1,13 @@
 """The spellings under which a value is looked for again, once it is known to be personal."""
 
+import html
 import json
 import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
+from urllib.parse import quote
 
 from phonenumbers import COUNTRY_CODE_TO_REGION_CODE
 
@@ -20,6 +22,7 @@ _MONTHS = "January February March April May June July August September October N
 _LONG_NAME = 48
 """In letters. One that is longer is joined in fewer ways, which bounds the memory of its spellings."""
 _SHORTEST, _SHORTEST_NUMBER, _SHORTEST_WORD = 6, 7, 12
+_ESCAPE_LIKE = re.compile(r"%[0-9A-Fa-f]{2}|&#?\w+;|\\")
 _USUAL_GROUPS = re.compile(r"(\d{3})(\d{2,3})(\d{4})|(\d{4})(\d{4})(\d{4})(\d{4})")
 _ROUND_NUMBER = re.compile(r"(\d)\1+|\d0+|0?1234567?8?9?0?")
 # Model-written: given and family names that are also everyday English words.
@@ -153,6 +156,8 @@ def _written(*values: str, manner: Manner = _ANY_CASE) -> Iterator[Spelling]:
 
 def _forms(value: str) -> list[str]:
     """Beyond ASCII, also in other cases and with accents apart."""
+    if _ESCAPE_LIKE.search(value):  # Decoding an echo of it would decode too much.
+        return [value, quote(value, safe=""), html.escape(value), json.dumps(value)[1:-1]]
     if value.isascii():
         return [value]
     return [
