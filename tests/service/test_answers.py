@@ -147,3 +147,17 @@ def test_call_whose_work_has_begun_is_displaced_only_when_its_answer_waits(waits
         return [isinstance(end, Overloaded) for end in await asyncio.gather(*calls, return_exceptions=True)]
 
     assert asyncio.run(scenario()) == [False, waits, not waits]
+
+
+def test_admitted_calls_are_not_refused_for_waiting_with_answers_of_their_own_size():
+    async def scenario():
+        admission, sender = Admission(10, 1_000_000), Sender("a", "")
+        async with admission.place(sender) as first, admission.place(sender) as second:
+            for place in (first, second):
+                admission.enqueue(place, 450_000)
+                place.keep()
+            for place in (first, second):
+                admission.requeue(place, 450_000)
+            return first.size + second.size
+
+    assert asyncio.run(scenario()) == 900_000

@@ -97,10 +97,10 @@ class Admission:
     def requeue(self, place: Place, size: int) -> None:
         """For a call whose answer of `size` bytes must wait to be sent. It can be displaced again.
 
-        Its request still counts, so that the queue takes less new work while answers cannot leave.
+        It keeps its weight, so that the queue takes less new work while answers cannot leave.
         """
         place.working = False
-        self._resize(place, place.size + size)
+        self._resize(place, max(place.size, size))
 
     @contextmanager
     def holding(self, sender: Sender) -> Iterator[Callable[[int], None]]:
