@@ -1,192 +1,190 @@
-"""A field joins keys to the shape of their values, and to what must stand around a key that says too little."""
+"""Says which values of a record are a person's: by their key, their shape, and what else the record holds."""
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import takewhile
+from functools import cached_property
+from itertools import chain, takewhile
+from typing import NamedTuple
 
 from trusted_context_server.core.model import Span
-from trusted_context_server.core.redaction.detector import Candidate
-from trusted_context_server.core.redaction.personal.labelled import keys, shapes
-from trusted_context_server.core.redaction.personal.labelled.keys import Keys
-from trusted_context_server.core.redaction.personal.labelled.records import Record, record_of
-from trusted_context_server.core.redaction.personal.labelled.values import Value, lines_below, lines_from, values_after
-from trusted_context_server.core.scanning.scanner import WINDOW
+from trusted_context_server.core.redaction.personal.labelled import shapes
+from trusted_context_server.core.redaction.personal.labelled.keys import Key, Kind, read_key
+from trusted_context_server.core.redaction.personal.labelled.records import Entry
+from trusted_context_server.core.redaction.personal.labelled.values import Value
 
-_NEAR, _LONGEST_VALUE = 300, 200
-_NOTE = re.compile(rb" \([^()]*\)\Z")
-_PART_OF_A_KEY = re.compile(rb"(?:[\w.-]|[A-Za-z] )\Z")
-_IN_A_TAG = re.compile(rb"<\w+ \Z")
-_ANY_STREET = Keys(f"{keys.STREET.words}|{keys.WITHIN_AN_ADDRESS.words}")
-LIST_OF_PEOPLE = rf"""{keys.PERSON.pattern}["']?: ?\[\s*\{{"""
-_IN_A_LIST = re.compile(rb"""[\[\]{}]|(?<=["' ])[Nn]ame(?=["']?:)""")
+_LONGEST_VALUE, _LONGEST_LABEL = 200, 48
+_NOTE = re.compile(rb" [(<]|,? [^\s@]++@| (?:-|\xe2\x80[\x93\x94]) ")
+"""What follows a name."""
+_MAILBOX = re.compile(rb'[^\n<(]{1,60} [(<][\w.+-]+@')
+_PEOPLE = {Kind.PERSON, Kind.CONTACT}
+_OWNERS = {*_PEOPLE, Kind.PARTY, Kind.ROLE}
+_STREETS = {Kind.ADDRESS, Kind.STREET}
+_PLACES = {*_STREETS, Kind.DELIVERY, Kind.PLACE}
+_OF_ADDRESSES = {*_STREETS, Kind.TOWN, Kind.POSTAL_CODE}
+_ON_ENVELOPES = {*_PLACES, *_OWNERS}
+_ONLY_OF_PEOPLE = {Kind.NAME, Kind.BIRTH}
+_OF_PEOPLE = {*_ONLY_OF_PEOPLE, Kind.TRAIT, Kind.EMAIL}
+_WAYS_TO_REACH = {*_STREETS, Kind.PHONE, Kind.CONTACT}
+_SILENT = {Kind.OTHER, Kind.BLANK, Kind.LABEL}
+
+_Shape = Callable[[str, bool], bool]
 
 
-def _value_or_line_below(key: Candidate) -> list[Value]:
-    return values_after(key.data, key.end) or lines_below(key.data, key.end)[:1]
+class _Field(NamedTuple):
+    kind: Kind
+    prefix: Kind | None
+    values: list[Value]
+    inner: set[Kind]
+    """The kinds of the keys that it holds."""
 
 
-def _values_or_lines_below(key: Candidate) -> list[Value]:
-    return values_after(key.data, key.end) or lines_below(key.data, key.end)
+class Record:
+    def __init__(self, data: bytes, entries: list[tuple[Key, Entry]], owner: Kind, outer: "Record | None") -> None:
+        self._data, self._owner, self._outer = data, owner, outer
+        self._kinds = {key.kind for key, _ in entries}
+        self._fields = [self._field(key, entry) for key, entry in entries if key.kind not in _SILENT]
 
+    def _field(self, key: Key, entry: Entry) -> _Field:
+        """A wrapped value is its wrapper's. Some keys take their sense from the words before them or above them."""
+        (kind, prefix), values, inner, wrappers = key, list(entry.values), set[Kind](), [entry]
+        for wrapper in wrappers:
+            for part in wrapper.entries:
+                inner.add(part.key.kind)
+                if part.key.kind is Kind.BLANK or (part.key.kind is Kind.LABEL and not part.values):
+                    values += part.values
+                    wrappers.append(part)
+        whose = prefix or self._owner
+        if kind is Kind.BARE_NAME and whose in (Kind.STREET, Kind.TOWN):
+            kind = whose
+        elif kind is Kind.LINE:
+            kind = Kind.ADDRESS if whose in _PLACES or self._kinds & {Kind.TOWN, Kind.POSTAL_CODE} else Kind.PLACE
+        return _Field(kind, prefix, [value for value in values if 0 < value.end - value.start <= _LONGEST_VALUE], inner)
 
-@dataclass(frozen=True)
-class Field:
-    keys: Keys
-    accepts: Callable[[str, bool], bool] | None
-    """None for a date."""
-    in_record: Callable[[Candidate], bool] | None = None
-    in_table: Callable[[Record], bool] | None = None
-    """For a key that says too little alone: what its record, or the other headings of its table, must show."""
-    whole_key: bool = False
-    """It does not count at the end of a longer one, such as product_name."""
-    read: Callable[[Candidate], list[Value]] = _value_or_line_below
+    def _fitting(self, values: list[Value], shape: _Shape) -> list[Span]:
+        return [value[:2] for value in values if not value.follows and shape(value.text(self._data), value.literal)]
 
-    def spans(self, data: bytes, value: Value) -> Iterator[Span]:
-        start, end, literal = value
-        if self.accepts is None:
-            if date := shapes.DATE.match(data, start, end):
-                yield date.span()
+    def _any(self, kinds: set[Kind], shape: _Shape) -> bool:
+        return any(self._fitting(field.values, shape) for field in self._fields if field.kind in kinds)
+
+    def names(self) -> Iterator[Span]:
+        for field in self._fields:
+            if field.kind in _ON_ENVELOPES:
+                yield from self._fitting(_envelope(self._data, field.values)[0][:1], shapes.is_full_name)
+            if field.values and (shape := self._shape_of_name(field)):
+                yield from self._fitting([_without_note(self._data, value) for value in field.values], shape)
+
+    def _shape_of_name(self, field: _Field) -> _Shape | None:
+        """The less the key and the record say, the more the value must look like a name."""
+        kind, prefix, values, inner = field
+        kinds, whose = self._kinds, prefix or self._owner
+        if kind is Kind.NAME or (kind is Kind.BARE_NAME and prefix in _PEOPLE):
+            return shapes.is_name
+        if Kind.PROGRAM in kinds and not kinds & _OF_PEOPLE:
+            return None
+        is_personal = bool(kinds & _OF_PEOPLE or (kinds & _WAYS_TO_REACH and Kind.BUSINESS not in kinds))
+        if kind is Kind.PART_OF_NAME:
+            is_a_name = whose in _OWNERS or whose in (Kind.NAME, Kind.BARE_NAME) or (is_personal and not prefix)
+            return shapes.is_proper_name if is_a_name else None
+        if kind in _OWNERS or kind is Kind.DELIVERY:
+            is_sure = kind is Kind.PERSON or (kind is Kind.CONTACT and prefix is not Kind.OTHER and is_personal)
+            is_likely = is_personal and not prefix and values[0].literal and kind is not Kind.DELIVERY
+            has_mailbox = not prefix and kind is not Kind.ROLE and _MAILBOX.match(self._data, values[0].start)
+            return shapes.is_full_name if is_sure or is_likely or has_mailbox else None
+        if kind is not Kind.BARE_NAME:
+            return None
+        if prefix is Kind.PARTY:
+            return shapes.is_party_name
+        if prefix:
+            return shapes.is_full_name if prefix is Kind.ROLE or (prefix in _PLACES and is_personal) else None
+        if whose in _PEOPLE or kinds & _ONLY_OF_PEOPLE or inner & {Kind.NAME, Kind.PART_OF_NAME}:
+            return shapes.is_proper_name
+        return self._is_name_or_mailbox if whose in _OWNERS or is_personal else None
+
+    def _is_name_or_mailbox(self, text: str, literal: bool) -> bool:
+        """One word is a name if the record's email address begins with it."""
+        mailboxes = (value.text(self._data) for field in self._fields[:40] if field.kind is Kind.EMAIL for value in field.values)
+        is_whole = " " in text or not text.isascii() or any(box.lower().startswith(text.lower()) for box in mailboxes)
+        return is_whole and shapes.is_proper_name(text, literal)
+
+    def addresses(self) -> Iterator[Span]:
+        """A town or a postal code counts beside a street, under an address or in a person's record."""
+        streets = [line[:2] for field in self._fields for line in self._street_lines(field)]
+        yield from streets
+        if not any(field.kind in _OF_ADDRESSES for field in self._fields):
             return
-        if note := _NOTE.search(data, start, end):
-            end = note.start()
-        if 0 < end - start <= _LONGEST_VALUE and self.accepts(data[start:end].decode(errors="replace"), literal):
-            yield start, end
-
-    def after_key(self, key: Candidate) -> list[Span]:
-        if not self.keys.at_end.match(key.data, key.start, key.end) or (self.whole_key and _ends_a_longer_key(key)):
-            return []
-        spans = [span for value in self.read(key) for span in self.spans(key.data, value)]
-        return spans if spans and (not self.in_record or self.in_record(key)) else []
-
-    def heads(self, cell: bytes, heading: Record) -> bool:
-        found = self.keys.at_end.fullmatch(cell) if self.whole_key else self.keys.at_end.search(cell)
-        return bool(found and (not self.in_table or self.in_table(heading)))
-
-
-def _ends_a_longer_key(key: Candidate) -> bool:
-    return bool(_PART_OF_A_KEY.search(key.before(2))) and not _IN_A_TAG.search(key.before(40))
-
-
-def _is_a_persons(record: Record) -> bool:
-    if record.is_under(keys.PERSON):
-        return not record.has(keys.OF_A_PROGRAM)
-    if record.has(keys.OF_A_PERSON):
-        return True
-    is_reachable = record.is_under(keys.DELIVERY) or record.has(keys.PHONE)
-    return is_reachable and record.has(keys.ANY_ADDRESS) and not record.has(keys.OF_A_BUSINESS)
-
-
-def _in_a_persons_record(key: Candidate) -> bool:
-    label = key.before(60).rstrip(b" \t\r\n[{\"'<-")
-    above = Record(b"", label.rstrip(b":=>\"'") if label.endswith((b":", b"=", b">")) else b"")
-    return _is_a_persons(record_of(key)) or above.is_under(keys.PERSON) or above.is_under(keys.DELIVERY)
-
-
-def _is_a_name(record: Record) -> bool:
-    """A caption, too, may be a name with a text."""
-    return record.is_under(keys.ANY_NAME) and record.has(keys.PART_OF_A_NAME)
-
-
-def names_in_list(opening: Candidate) -> Iterator[Span]:
-    """A long list's key is out of reach of its later records, so the list is read from its start."""
-    data, depth = opening.data, 2
-    for mark in _IN_A_LIST.finditer(data, opening.end, opening.end + WINDOW):
-        depth += (mark[0] in b"[{") - (mark[0] in b"]}")
-        if not depth or (mark[0] == b"[" and _opens_a_list_of_people(data, mark.start())):
+        is_a_place = self._owner in _PLACES
+        is_numbered = self._any({Kind.POSTAL_CODE, Kind.HOUSE}, shapes.is_numbered_part)
+        has_street = streets or (self._owner is Kind.STREET and self._any(_STREETS, shapes.is_street_name))
+        is_known = has_street or (is_numbered and (is_a_place or self._kinds & _STREETS))
+        if not (is_known or self.is_someones or (is_a_place and self._outer and self._outer.is_someones)):
             return
-        if depth == 2 and mark[0].isalpha() and not _ends_a_longer_key(key := Candidate(data, *mark.span())):
-            spans = [span for value in values_after(data, key.end) for span in BARE_NAME.spans(data, value)]
-            if spans and not record_of(key).has(keys.OF_A_PROGRAM):
-                yield from spans
+        for kind, prefix, values, _ in self._fields:
+            if kind in (Kind.TOWN, Kind.POSTAL_CODE, Kind.HOUSE) or (kind in _STREETS and prefix is not Kind.OTHER):
+                yield from self._fitting(values, shapes.is_rest_of_address)
+            elif kind is Kind.NUMBER and not prefix and (is_a_place or Kind.STREET in self._kinds):
+                yield from self._fitting(values, shapes.is_house_number)
+
+    @cached_property
+    def is_someones(self) -> bool:
+        return self._owner in _PEOPLE or any(self.names()) or any(self.birth_dates())
+
+    def _street_lines(self, field: _Field) -> list[Value]:
+        """Under a key such as `location` or `ship_to`, one line must be a street beyond doubt."""
+        lines = _envelope(self._data, field.values)[1] if field.kind in _ON_ENVELOPES else []
+        if field.kind in _STREETS or (len(lines) > 1 and lines[1].follows):
+            return lines
+        return [line for line in lines[:1] if shapes.is_plainly_a_street(line.text(self._data), line.literal)]
+
+    def birth_dates(self) -> Iterator[Span]:
+        for kind, prefix, values, _ in self._fields:
+            if kind is Kind.BIRTH or (kind is Kind.PART_OF_DATE and (prefix or self._owner) is Kind.BIRTH):
+                for start, end, _, follows, _ in values:
+                    date = shapes.DATE.match(self._data, start) or shapes.PART_OF_DATE.fullmatch(self._data, start, end)
+                    if date and not follows:
+                        yield date.span("date")
 
 
-def _opens_a_list_of_people(data: bytes, bracket: int) -> bool:
-    """One takes over from another, so that no text is read twice."""
-    return bool(keys.PERSON.at_end.search(data[max(0, bracket - 40) : bracket].rstrip(b" :\"'")))
+def records_in(data: bytes, record: Entry, owner: Kind = Kind.BLANK, outer: Record | None = None) -> Iterator[Record]:
+    """It and all that it holds."""
+    entries = [(_key_of(data, entry), entry) for entry in record.entries]
+    if any(key.kind not in _SILENT for key, _ in entries):
+        yield (outer := Record(data, entries, owner, outer))
+    for (kind, _), entry in entries:
+        if entry.entries:
+            is_passed_on = kind is Kind.BLANK or (kind is Kind.PART_OF_DATE and owner is Kind.BIRTH)
+            yield from records_in(data, entry, owner if is_passed_on else kind, outer)
 
 
-def _values_near(key: Candidate, others: Keys) -> Iterator[tuple[str, bool]]:
-    for other in others.as_word.finditer(key.data, max(0, key.start - _NEAR), key.end + _NEAR):
-        for value in _value_or_line_below(Candidate(key.data, *other.span())):
-            yield value.text(key.data), value.literal
+def _key_of(data: bytes, entry: Entry) -> Key:
+    """One that says nothing may be given inside, as in {"name": "surname", "value": "Li"} and {"type": "customer"}."""
+    if entry.key.kind in _SILENT:
+        described = (inner for part in entry.entries if part.key.kind is Kind.LABEL for inner in part.entries)
+        for part in chain(entry.entries, described):
+            if part.key.kind in (Kind.LABEL, Kind.BARE_NAME) and part.values:
+                start, end, *_ = part.values[0]
+                key = read_key(data[start:end]) if end - start <= _LONGEST_LABEL else entry.key
+                if key.kind in _OWNERS and part.key.kind is Kind.LABEL and b" " not in data[start:end]:
+                    return key
+                if key.kind not in {*_SILENT, Kind.PART_OF_DATE} and (entry.values or any(map(_is_an_answer, entry.entries))):
+                    return key
+    return entry.key
 
 
-def _beside_a_number(key: Candidate) -> bool:
-    numbers = _values_near(key, keys.NUMBER_OF_AN_ADDRESS)
-    return any(re.search(r"\d", text) and shapes.is_rest_of_address(text, literal) for text, literal in numbers)
+def _is_an_answer(entry: Entry) -> bool:
+    return entry.key.kind in (Kind.BLANK, Kind.PART_OF_DATE) and bool(entry.values)
 
 
-def _beside_a_street_name(key: Candidate) -> bool:
-    return any(shapes.is_street_name(*value) for value in _values_near(key, keys.STREET)) and _beside_a_number(key)
+def _without_note(data: bytes, value: Value) -> Value:
+    note = _NOTE.search(data, value.start, value.end)
+    return value._replace(end=note.start()) if note else value
 
 
-def _beside_a_street(key: Candidate) -> bool:
-    return any(shapes.is_street(*value) for value in _values_near(key, _ANY_STREET)) or _beside_a_street_name(key)
-
-
-def _envelope(key: Candidate) -> tuple[list[Value], list[Value]]:
-    """Of an address that runs over several lines: those above its street, and those from there to its postal code."""
-    data = key.data
-    if given := values_after(data, key.end):
-        if not shapes.is_street(given[0].text(data), given[0].literal):
-            return [], []
-        if given[0].literal:
-            return [], given
-    following = lines_from(data, given[0].end) if given else lines_below(data, key.end)
-    lines = given + list(
-        takewhile(lambda line: line.end > line.start and shapes.is_postal_line(line.text(data)), following)
-    )
+def _envelope(data: bytes, values: list[Value]) -> tuple[list[Value], list[Value]]:
+    """Of an address that may run over several lines: those above its street, and those from there to its postal code."""
+    lines = list(takewhile(lambda line: not line.is_below or shapes.is_postal_line(line.text(data)), values))
     texts = [line.text(data) for line in lines]
-    numbered = [number for number, text in enumerate(texts) if shapes.has_number(text) or shapes.has_postal_code(text)]
-    first = 0 if given else next((number for number in numbered if shapes.is_street(texts[number], False)), None)
-    if first is None:
-        return [], []
-    last = next((number for number in numbered if number > first and shapes.has_postal_code(texts[number])), first)
-    return lines[:first], lines[first : last + 1]
-
-
-def _is_address_line(text: str, literal: bool) -> bool:
-    return shapes.is_street(text, literal) or shapes.is_rest_of_address(text, literal)
-
-
-NAME = Field(keys.NAME, shapes.is_name)
-PARTY_NAME = Field(keys.PARTY_NAME, shapes.is_party_name, lambda key: not record_of(key).has(keys.OF_A_PROGRAM))
-BARE_NAME = Field(keys.BARE_NAME, shapes.is_full_name, _in_a_persons_record, _is_a_persons, whole_key=True)
-ROMANCE_NAME = Field(keys.ROMANCE_NAME, shapes.is_proper_name, _in_a_persons_record, _is_a_persons, whole_key=True)
-"""Unlike `name`, it often holds one word, beside a key for the rest."""
-PART_OF_NAME = Field(
-    keys.WITHIN_A_NAME,
-    shapes.is_proper_name,
-    lambda key: _is_a_name(record_of(key)),
-    whole_key=True,
-    read=_values_or_lines_below,
-)
-ADDRESSEE = Field(keys.STREET, shapes.is_full_name, read=lambda key: _envelope(key)[0][:1])
-
-STREET_CELL = Field(keys.STREET, shapes.is_street)
-STREET = Field(keys.STREET, _is_address_line, read=lambda key: _envelope(key)[1])
-PART_OF_ADDRESS = Field(
-    keys.WITHIN_AN_ADDRESS,
-    _is_address_line,
-    lambda key: record_of(key).is_under(keys.ANY_ADDRESS),
-    whole_key=True,
-    read=lambda key: _envelope(key)[1],
-)
-STREET_NAME = Field(
-    keys.STREET,
-    shapes.is_street_name,
-    _beside_a_number,
-    lambda heading: heading.has(keys.NUMBER_OF_AN_ADDRESS),
-    read=lambda key: values_after(key.data, key.end),
-)
-HOUSE_NUMBER = Field(
-    keys.BARE_NUMBER,
-    shapes.is_house_number,
-    lambda key: _beside_a_street_name(key) and record_of(key).has(keys.STREET),
-    whole_key=True,
-)
-REST_OF_ADDRESS = Field(
-    keys.REST_OF_ADDRESS, shapes.is_rest_of_address, _beside_a_street, lambda heading: heading.has(keys.STREET)
-)
-BIRTH_DATE = Field(keys.BIRTH, None)
+    for first, (line, text) in enumerate(zip(lines, texts, strict=True)):
+        if (not line.is_below or shapes.has_number(text)) and shapes.is_street(text, line.literal):
+            ends = (number for number in range(first + 1, len(lines)) if shapes.has_postal_code(texts[number]))
+            return lines[:first], lines[first : next(ends, first) + 1]
+    return [], []

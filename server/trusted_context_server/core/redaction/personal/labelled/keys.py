@@ -1,85 +1,129 @@
-"""The keys and headings under which names, addresses and birth dates stand."""
+"""What a key or heading says of its value. It is read as words, so billing_city and BillingCity__c are one."""
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
+from enum import Enum, auto
+from functools import lru_cache
+from typing import NamedTuple
 
 from trusted_context_server.core.scanning.fold import PLAIN
 
 
-@dataclass(frozen=True)
-class Keys:
-    """Each may end a longer key, as in billing_first_name and billingFirstName."""
+class Kind(Enum):
+    """Model-written. A space stands for any joint or none. English comes first, then other languages of Europe."""
 
-    words: str
-    """A space stands for any joint or none: first_name, firstName, first-name, First name."""
+    NAME = (
+        "(?:first|last|middle|given|family|sur|fore|maiden|full|legal|preferred|real|birth|married|f|l) (?:names?|nm)|"
+        "name on (?:card|account)|(?:vor|nach|familien|geburts)name|pr[ée]noms?|nom de famille|apell?idos?|sobrenome|"
+        "apellido [pm]aterno|cognome|nom(?:e|bre)? completo?|primeiro nome|(?:voor|achter)naam"
+    )
+    BARE_NAME = "(?:nick |common |sort )?names?|nm|cn|nom|nome|nombres?|naam"
+    PART_OF_NAME = "first|last|middle|given|family|sn"
+    PERSON = (
+        "(?:customer|cust|patient|passenger|pax|guest|employee|emp|recipient|(?:card |account |policy )?holder|payee|"
+        "applicant|person|buyer|shopper|travell?er|student|beneficiary|spouse|payer|assignee|requester|attendee|donor|"
+        "invitee|signer|insured|claimant|borrower|guardian|dependent|resident|consignee|physician|doctor|individual|"
+        "cliente|paciente)s?|people|next of kin|attention(?: to)?|attn|kunden?|(?:konto )?inhaber|empfänger|titular|titulaire"
+    )
+    CONTACT = "contacts?"
+    PARTY = "(?:client|sender|member|owner|subscriber|candidate|receiver|debtor|creditor|counterparty|tenant|lead)s?"
+    """It may be a firm or a program."""
+    ROLE = (
+        "(?:user|author|reporter|creator|manager|supervisor|organi[sz]er|participant|driver|rider|caller|worker|"
+        "reviewer|approver|teacher|practitioner|profile)s?|staff|billing|[a-z]+ed by|assigned to"
+    )
+    DELIVERY = "shipping|delivery|mailing|(?:ship|bill|billed|deliver|sold) to|ship|bill|to|from|destination"
+    ADDRESS = (
+        "(?:street )?(?:address(?:es)?|addr)(?: lines?)?|(?:liefer|rechnungs)?(?:adresse|anschrift)|adres|"
+        "direcci[óo]n|domicilio|endere[çc]o|morada|indirizzo"
+    )
+    STREET = "street(?: lines?)?|thoroughfare|stra(?:ß|ss)e|rue|calle|logradouro|rua|straat"
+    LINE = "lines?"
+    PLACE = "location|residence|pick up|drop off|origin"
+    TOWN = (
+        "city|town|locality|suburb|municipality|admin area 2|(?:wohn)?ort|stadt|ville|ciudad|localidad|cidade|"
+        "citt[àa]|comune|(?:woon)?plaats"
+    )
+    POSTAL_CODE = "(?:zip|post|postal) (?:code|cd)|zip|postal|pin code|plz|postleitzahl|c(?:ode|[óo]digo) postal|cep"
+    HOUSE = "(?:house|street|building) (?:number(?: or name)?|num|no|nr)|apartment|apt|suite|haus(?:nummer|nr)|huisnummer"
+    NUMBER = "number|n[úu]m[ée]ro|unit|flat|cap|cp"
+    BIRTH = (
+        "dob|d o b|(?:date|year|month|day) of birth|birth(?: (?:dates?|days?|dt))?|b (?:day|date)|born(?: on| at)?|"
+        "geburts(?:datum|tag)|geboortedatum|naissance|nacimiento|nascimento|nascita"
+    )
+    PART_OF_DATE = "date|year|month|day|start"
+    EMAIL = "(?:e )?mails?(?: address(?:es)?)?|courriel|correo"
+    PHONE = "(?:tele)?phones?(?: numbers?)?|mobile|tel|tel[ée]fono?e?"
+    TRAIT = (
+        "ssn|mrn|passport(?: number)?|age|gender|sex|salutation|job title|occupation|salary|hire date|"
+        "edad|idade|dni|cpf|codice fiscale"
+    )
+    BUSINESS = "website|rating|stars|hours|cuisine|categor(?:y|ies)|industry"
+    PROGRAM = "client (?:secret|uri|version)|redirect uris?|grant types?|scopes?"
+    LABEL = "key|label|field|question|title|id|ref|class|types?|object|role|attribute|property"
+    """Its value may be the key of its record, as in {"label": "Surname", "value": "Li"}."""
+    OTHER = "(?:ip|ipv|mac|web|wallet|remote|server|host|contract|base) addr(?:ess)?|(?:font|file|table) \\w+ name"
+    BLANK = auto()
+    """It has only words that say nothing, as in {"S": …} and {"data": …}, so it stands for the key above it."""
 
-    @property
-    def pattern(self) -> str:
-        return "(?i:" + PLAIN.pattern(self.words).replace(" ", "[ _.-]?") + ")"
-
-    @cached_property
-    def at_end(self) -> re.Pattern[bytes]:
-        return self._before(r"\Z")
-
-    @cached_property
-    def as_word(self) -> re.Pattern[bytes]:
-        return self._before(r"(?!\w)")
-
-    @cached_property
-    def as_label(self) -> re.Pattern[bytes]:
-        return self._before(r"""["'*]* {0,40}[:=>|]""")
-
-    def _before(self, after: str) -> re.Pattern[bytes]:
-        return re.compile(rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])){self.pattern}{after}".encode())
+    __hash__ = object.__hash__  # Enum's own is written in Python, and kinds are looked up for every key.
 
 
-_PEOPLE = (
-    "customer|patient|passenger|guest|employee|recipient|contact|holder|applicant|person|buyer|travell?er|student|"
-    "beneficiary|payee|spouse"
+class Key(NamedTuple):
+    kind: Kind
+    """Of its last words."""
+    prefix: Kind | None = None
+    """Of those before them."""
+
+
+_SAYS_NOTHING = re.compile(
+    r"\b(?:[^\W\d]|\d+|values?|val|string|str|text|txt|content|data|attributes|properties|fields|results?|"
+    r"records?|rows?|nodes?|edges|details?|info|information|answer|response|plain|rich|map|timestamp|number long|composite|descriptor|raw|display|formatted|unstructured|"
+    r"primary|secondary|main|full|home|current|new|old|default|custom|personal|your|the|en|kana|one|two)\b"
 )
-_PEOPLE_OR_PROGRAMS = "client|sender|member"
-# English comes first, and then German, French, Spanish, Portuguese and Italian.
-_FOREIGN_NAME = "(?:vor|nach|familien|geburts)name|pr(?:é|e)noms?|nom de famille|apell?idos?|sobrenome|cognome"
+_JOINT = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]|\d)")
+_OWNERS = (Kind.PERSON, Kind.CONTACT, Kind.PARTY, Kind.ROLE, Kind.DELIVERY)
+_ABOUT_A_FIELD = re.compile(
+    r"label|placeholder|err|help|hint|title|message|msg|desc|tip|required|valid|format|type|field|col|key|attr|claim"
+)
+_KEEP_THEIR_SENSE = {Kind.NAME: Kind.NAME, Kind.BIRTH: Kind.BIRTH, Kind.ADDRESS: Kind.PLACE, Kind.STREET: Kind.PLACE}
+"""Before a suffix that is not known."""
 
-NAME = Keys(
-    f"(?:first|last|middle|given|family|sur|fore|maiden|full|legal|preferred|{_PEOPLE}) names?|[fl]name|name on card|"
-    f"{_FOREIGN_NAME}|nom(?:e|bre)? completo?|primeiro nome"
-)
-PARTY_NAME = Keys(f"(?:{_PEOPLE_OR_PROGRAMS}) names?")
-BARE_NAME = Keys("name")
-ROMANCE_NAME = Keys("nom(?:e|bre)?")
-ANY_NAME = Keys("names?")
-PART_OF_A_NAME = Keys("first|last|middle|given|family")
-WITHIN_A_NAME = Keys(f"{PART_OF_A_NAME.words}|full|text")
 
-STREET = Keys(
-    "(?:street|address|addr)(?: (?:lines?|name))?(?: 1)?|line 1|(?:ship|bill|deliver) to|"
-    "(?:liefer|rechnungs)?(?:adresse|anschrift)|stra(?:ß|ss)e|rue|direcci(?:ó|o)n|domicilio|calle|endere(?:ç|c)o|"
-    "morada|logradouro|rua|indirizzo"
-)
-ANY_ADDRESS = Keys(f"addresses|{STREET.words}")
-WITHIN_AN_ADDRESS = Keys("lines?|text")
-_HOUSE_NUMBER = "(?:house|street|building) (?:number|no|nr)|hausnummer"
-_POSTAL_CODE = "zip(?: code)?|post(?:al)? code|plz|postleitzahl|code postal|c(?:ó|o)digo postal|cep|cap"
-BARE_NUMBER = Keys("number|n(?:ú|u)m(?:é|e)ro")
-NUMBER_OF_AN_ADDRESS = Keys(f"{_HOUSE_NUMBER}|{_POSTAL_CODE}")
-REST_OF_ADDRESS = Keys(
-    f"(?:street|address|addr|line)(?: line)? [23]|apartment|{NUMBER_OF_AN_ADDRESS.words}|"
-    "city|town|(?:wohn)?ort|stadt|ville|ciudad|cidade|citt(?:à|a)"
-)
-BIRTH = Keys(
-    r"dob|d\.o\.b\.?|date of birth|birth (?:date|day)|born(?: on)?|geburts(?:datum|tag)|"
-    "(?:date|fecha|data)(?: d[ei])? (?:naissance|nacimiento|nascimento|nascita)"
-)
+def pattern(*kinds: Kind, joint: str = " ?") -> str:
+    return "(?:" + "|".join(PLAIN.pattern(kind.value).replace(" ", joint) for kind in kinds) + ")"
 
-# These say whose record it is.
-PERSON = Keys(f"(?:{_PEOPLE}|{_PEOPLE_OR_PROGRAMS}|user)(?:s| details| info)?")
-DELIVERY = Keys("(?:billing|shipping|delivery)(?: (?:address|details|info))?|(?:ship|bill) to")
-PHONE = Keys("(?:tele)?phone(?: number)?|mobile|tel")
-OF_A_PERSON = Keys(
-    f"e mail(?: address)?|ssn|passport(?: number)?|age|(?:first|last) name|{BIRTH.words}|{_FOREIGN_NAME}|"
-    "courriel|correo|edad|idade|dni|cpf|codice fiscale"
+
+_ENDING = re.compile(
+    r"(?:^| )(?:" + "|".join(f"(?P<{kind.name}>{pattern(kind)})" for kind in Kind if kind is not Kind.BLANK) + ")$"
 )
-OF_A_BUSINESS = Keys("website|rating|stars|hours|cuisine|categor(?:y|ies)|industry")
-OF_A_PROGRAM = Keys("client (?:secret|uri|version)|redirect uris?|grant types?|scopes?")
+_RUN_TOGETHER = re.compile(rf"\b(?:{pattern(*_OWNERS)}|display|home)(?=name|first|last|addr|street|city|zip|post|dob)")
+_OWNER_LAST = re.compile(rf"(name|nom\w*|address|adresse|city|zip) (?:(?:of|d[eou]l?) )?({pattern(*_OWNERS)})")
+
+
+@lru_cache(1 << 14)
+def read_key(written: bytes) -> Key:
+    if written == b"l":  # LDAP's locality.
+        return Key(Kind.TOWN)
+    words = _RUN_TOGETHER.sub(r"\g<0> ", _JOINT.sub(" ", written.decode(errors="replace")).lower()).strip()
+    # A word that says nothing alone may belong to the ending, as in f_name and full_name.
+    if not (ending := _ENDING.search(words)) or " " not in ending[0].strip():
+        words = _telling(words)
+        if swapped := _OWNER_LAST.fullmatch(words):
+            words = f"{swapped[2]} {swapped[1]}"
+        ending = _ENDING.search(words)
+    if ending:
+        prefix = _telling(words[: ending.start()])
+        return Key(Kind[str(ending.lastgroup)], _kind(prefix) if prefix else None)
+    if not words:
+        return Key(Kind.BLANK)
+    stem, _, suffix = words.rpartition(" ")
+    return Key(Kind.OTHER if _ABOUT_A_FIELD.match(suffix) else _KEEP_THEIR_SENSE.get(_kind(stem), Kind.OTHER))
+
+
+def _telling(words: str) -> str:
+    return " ".join(_SAYS_NOTHING.sub("", words).split())
+
+
+def _kind(words: str) -> Kind:
+    ending = _ENDING.search(words)
+    return Kind[ending.lastgroup] if ending and ending.lastgroup else Kind.OTHER

@@ -1,94 +1,150 @@
-"""Names, addresses and birth dates in the columns of tables."""
+"""Reads a table's rows as records. A row is a line, a group in brackets as in SQL and JSON, or a row of HTML."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice, pairwise, takewhile
+from typing import NamedTuple
 
 from trusted_context_server.core.model import Span
-from trusted_context_server.core.redaction.detector import Candidate, Detector
-from trusted_context_server.core.redaction.personal.labelled.fields import Field
-from trusted_context_server.core.redaction.personal.labelled.keys import Keys
-from trusted_context_server.core.redaction.personal.labelled.records import Record
-from trusted_context_server.core.redaction.personal.labelled.values import RULE, Value, last_cell, trimmed
+from trusted_context_server.core.redaction.personal.labelled.keys import Kind, read_key
+from trusted_context_server.core.redaction.personal.labelled.records import Entry
+from trusted_context_server.core.redaction.personal.labelled.values import Value, trimmed
 from trusted_context_server.core.scanning.scanner import WINDOW
 
 _LONGEST_ROW = 2048
-_CELLS = {
-    mark: re.compile(rb'(?:^|(?<=%s))(?: *"[^"]*"|[^%s])*' % (re.escape(mark), re.escape(mark)))
-    for mark in (b",", b"\t", b";", b"|")
-}
-_HEADING = re.compile(rb"[\w .#/()\x80-\xff-]{0,40}")
-_STRING_OPENING = re.compile(rb'.*": ?"')
+_MARKS = (b",", b"\t", b";", b"|", "│".encode(), "┃".encode(), "┆".encode())
+_BARS = re.compile("│|┃|┆|\\|".encode())
+_CELLS = {mark: re.compile(rb'(?:\A|%s)((?: *+"[^"]*+")*+[^%s]*+)' % (mark, mark)) for mark in _MARKS[:3]}
+_BARRED_CELL = re.compile(rb"(?:\A|%s)((?:(?!%s).)*+)" % (_BARS.pattern, _BARS.pattern))
+_QUOTED = rb"""(?:"[^"]{0,300}+"|'(?:[^'\\]|\\.|'\w){0,300}+')"""
+_CALL = rb"\w\((?:%s|[\w, ])*+\)" % _QUOTED
+_GROUPED_CELL = re.compile(rb"[(\[,](?:\s*+(?:N|DATE |u)(?='))?((?:%s|%s|[^,)\]])*+)" % (_QUOTED, _CALL))
+_DESCRIBED = re.compile(rb'"(?:column_?)?[Nn]ame": ?("[^"]*+")')
+_COPY = re.compile(rb"COPY \S+ (?=\([^()]*\) FROM)")
+_HTML_CELL = re.compile(rb"<t[dh]\b[^<>]*+>(?:\s*+<(?!/)[^<>]*+>)*+([^<]*+)")
+_HTML_ROW = re.compile(rb"<tr\b(?:[^<]++|<(?!/?tr\b))*+")
+_RULE = re.compile(rb"(?:[-+=|: \r]|\xe2[\x94\x95].)++")
+_WORDS, _PHRASES = re.compile(rb"(\S++)"), re.compile(rb"(\S++(?: \S++)*+)")
+_TITLE = re.compile(rb"(?:[A-Za-z_#@\x80-\xff][\w.#/:?\x80-\xff-]{0,48}+(?: [\w#/?\x80-\xff.-]++){0,4}(?: \([^()]*\))?)?")
+_CUES = (b"name", b"nom", b"addr", b"street", b"dob", b"birth")
+"""One of them is in almost any heading that matters."""
+_BEFORE_A_PAIR = re.compile(rb"(?i)(?:RECORD \d+ \][-+]*|\bvalue[^\w\n]*(?:\n[^\w\n]+)?)\n\Z")
+_GAP = re.compile(rb"""(?:[\s,\[\]]|["'\w]{1,24}+(?::[ ]?[\d{]*+)?|[{}]){0,200}+|(?:</?\w++>|\s){0,200}+""")
+_UNTELLING = (Kind.OTHER, Kind.BLANK, Kind.LABEL)
+
+_Split = Callable[[bytes, Span], list[Value]]
 
 
-def _cells(line: bytes, mark: bytes) -> list[Span]:
-    return [trimmed(line, *cell.span(), b' "\r*}]') for cell in _CELLS[mark].finditer(line)]
+class _Layout(NamedTuple):
+    heading: re.Pattern[bytes]
+    row: re.Pattern[bytes]
+    cell: re.Pattern[bytes] | None = None
+    """None where the heading shows how its lines are divided."""
+    title: re.Pattern[bytes] | None = None
+    """For a heading whose cells are not as those of the rows."""
 
 
-def _line_at(data: bytes, start: int) -> bytes:
-    return data[start : start + _LONGEST_ROW].partition(b"\n")[0]
+_LINE = re.compile(rb'(?:(?<=[,;\t])"[^"]{0,300}+"(?![^,;\t\r\n])|[^\n,;\t]++|[^\n]){1,400}+')
+_GROUP = re.compile(rb"""[(\[](?:%s|%s|[^()\[\]{}"'])*+[)\]]?""" % (_QUOTED, _CALL))
+_LAYOUTS = (
+    _Layout(re.compile(rb'(?:(?<![^\n])|(?<=": ")|(?<=":"))(?![^\n]{0,60}?":)[^\n={}<\[]{6,2048}+(?![^\n])'), _LINE),
+    _Layout(re.compile(rb"""[(\[][\w\s"'`.,/\x80-\xff-]{8,2048}+[)\]]"""), _GROUP, _GROUPED_CELL),
+    _Layout(re.compile(rb'\[(?:\s*+\{[^{}\[\]]{8,400}+\},?){2,99}+\s*+\]'), _GROUP, _GROUPED_CELL, _DESCRIBED),
+    _Layout(_HTML_ROW, _HTML_ROW, _HTML_CELL),
+)
 
 
-class _Table:
-    """The columns of a CSV, TSV, Markdown or boxed table that hold some fields."""
-
-    def __init__(self, heading: bytes, fields: tuple[Field, ...]) -> None:
-        if opening := _STRING_OPENING.match(heading):  # The table stands in a JSON string.
-            heading = heading[opening.end() :]
-        self._mark = max(_CELLS, key=heading.count)
-        cells = [heading[start:end] for start, end in _cells(heading, self._mark)]
-        self._width = len(cells)
-        is_heading = len(cells) > 1 and all(map(_HEADING.fullmatch, cells))
-        record = Record(heading, is_heading=True)
-        numbered = enumerate(cells if is_heading else ())
-        self.columns = [(number, field) for number, cell in numbered for field in fields if field.heads(cell, record)]
-
-    def values(self, data: bytes, start: int) -> list[Span] | None:
-        """Those of the row that starts here. None if the line is no row of this table."""
-        cells = _cells(_line_at(data, start), self._mark)
-        if len(cells) != self._width:
-            return None
-        places = ((field, start + cells[number][0], start + cells[number][1]) for number, field in self.columns)
-        return [span for field, first, last in places for span in field.spans(data, Value(first, last))]
+def _cells(cell: re.Pattern[bytes], data: bytes, row: Span) -> list[Value]:
+    start, end = row
+    spans = (match.span(1) for match in cell.finditer(b" " + data[start:end]))
+    return [trimmed(data, max(start, start + first - 1), start + last - 1, b" \t\r\n\"'`*}]") for first, last in spans]
 
 
-def table_detectors(name: str, type_: str, fields: tuple[Field, ...], example: str) -> tuple[Detector, Detector]:
-    """Findings must come nearly in order, so only a table that opens its text is followed further than a window."""
-    keys = Keys("|".join(field.keys.words for field in fields)).pattern
-    any_key = re.compile(keys.encode())
+def _aligned(columns: list[int], data: bytes, row: Span) -> list[Value]:
+    """Wide gaps part the cells, after any index. Where one is empty or full, they begin below their headings."""
+    cells, (start, end) = _cells(_PHRASES, data, row), row
+    if len(columns) <= len(cells) <= len(columns) + (columns[0] > 0):
+        return cells[-len(columns) :]
+    line = data[start:end].decode(errors="surrogateescape")
+    if any(line[column - 1 : column].strip() for column in columns[1:]) or len(line) <= columns[1]:
+        return []
+    cuts = [start + len(line[:column].encode(errors="surrogateescape")) for column in columns]
+    return [trimmed(data, first, last, b" \r") for first, last in pairwise([*cuts, end])]
 
-    def in_row(row: Candidate) -> list[Span]:
-        heading = _line_at(row.data, 0)
-        table = _Table(heading, fields) if any_key.search(heading) else None
-        return (table and table.columns and table.values(row.data, row.start + 1)) or []
 
-    def under_heading(key: Candidate) -> Iterator[Span]:
-        data = key.data
-        start = data.rfind(b"\n", max(0, key.start - _LONGEST_ROW), key.start) + 1
-        if not start or last_cell(data, key.start + len(key.text.partition(b"|")[0])):
+def _division(layout: _Layout, data: bytes, heading: Span) -> tuple[list[Value], _Split]:
+    """The cells of a heading, and the way to divide the rows below it."""
+    if layout.cell:
+        return _cells(layout.title or layout.cell, data, heading), partial(_cells, layout.cell)
+    line = data[slice(*heading)]
+    if copied := _COPY.match(line):
+        return _cells(_GROUPED_CELL, data, (heading[0] + copied.end(), heading[1])), partial(_cells, _CELLS[b"\t"])
+    if (mark := max(_MARKS, key=line.count)) in line:
+        split = partial(_cells, _CELLS.get(mark, _BARRED_CELL))
+        return [] if mark == b"," and line[0] in b" \t" else split(data, heading), split
+    has_joints = re.search(rb"[a-z][A-Z]|_", line)
+    is_aligned = data.startswith((b"\n--", b"\n=="), heading[1]) or b"  " in line.strip()
+    is_aligned = is_aligned or bool(line.startswith(b" ") and re.match(rb"\n\d+  ", data[heading[1] : heading[1] + 9]))
+    cells = _cells(_WORDS if has_joints or line.islower() else _PHRASES, data, heading) if is_aligned else []
+    return cells, partial(_aligned, [len(data[heading[0] : cell.start].decode(errors="replace")) for cell in cells])
+
+
+def _rows(layout: _Layout, data: bytes, start: int, end: int) -> Iterator[Span]:
+    """Up to a blank line, a second rule, or more than may stand between a heading and its rows."""
+    rules = 0
+    for row in layout.row.finditer(data, start, end):
+        is_apart = not _GAP.fullmatch(data, start, row.start()) if layout.cell else row.start() - start > 1
+        rules, start = rules + 1 if _RULE.fullmatch(row[0]) else 0, row.end()
+        if is_apart or rules > 1 or row[0] == b"\r":
             return
-        table = _Table(_line_at(data, start), fields)
-        rules = 0
-        while table.columns and rules < 2 and (start := data.find(b"\n", start, key.start + WINDOW) + 1):
-            if rules := (rules + 1 if RULE.fullmatch(_line_at(data, start)) else 0):
-                continue  # Two in a row are the end of one box and the start of another.
-            if (values := table.values(data, start)) is None or (not values and any_key.search(_line_at(data, start))):
-                return  # The table has ended, or another heading takes over.
-            yield from values
+        if not rules and row[0].strip() != b"[":
+            yield row.span()
 
-    return (
-        Detector(
-            f"{name}-table",
-            type_,
-            r"\n[^\n]",
-            in_row,
-            finds=(example,),
-            only_if=lambda data: bool(any_key.search(_line_at(data, 0))),
-        ),
-        Detector(
-            f"{name}-inner-table",
-            type_,
-            rf'{keys}[ "*]*[,;|\t\r\n][^\n]*',
-            under_heading,
-            finds=(f"The export:\n\n{example}\n\nThat is all.",),
-        ),
-    )
+
+def _table(layout: _Layout, data: bytes, heading: Span, start: int, end: int) -> list[Entry]:
+    """Its records from `start`, where a row begins, for as long as the rows fit."""
+    titles, split = _division(layout, data, heading)
+    texts = [data[title.start : title.end] for title in titles]
+    filled = [number for number, text in enumerate(texts) if text]
+    is_heading = all(map(_TITLE.fullmatch, texts))
+    if len(filled) < 2 or not (is_heading or (len(filled) == 2 and _TITLE.fullmatch(texts[filled[0]]))):
+        return []
+    keys = [read_key(text[:60].partition(b" (")[0]) for text in texts]
+    rows = list(takewhile(lambda row: len(row) == len(keys), (split(data, row) for row in _rows(layout, data, start, end))))
+    if len(filled) == 2:  # Its keys may run down its side.
+        left, right = filled
+        pairs = [Entry(read_key(data[row[left].start : row[left].end][:60]), [row[right]]) for row in [titles, *rows]]
+        has_keys = sum(pair.key.kind not in _UNTELLING for pair in pairs[1:]) and keys[right].kind in _UNTELLING
+        if has_keys or not is_heading or _BEFORE_A_PAIR.search(data, max(0, heading[0] - 200), heading[0]):
+            return [Entry(entries=pairs)]
+    told = [(number, key) for number, key in enumerate(keys) if key.kind not in _UNTELLING]
+    return [Entry(entries=[Entry(key, [row[number]]) for number, key in told]) for row in rows]
+
+
+def read_tables(data: bytes, start: int, end: int, has_key: Callable[[bytes], object]) -> Iterator[Entry]:
+    """Those whose headings lie between these places."""
+    for layout in _LAYOUTS:
+        position = start
+        while heading := layout.heading.search(data, position, end):
+            records = _table(layout, data, heading.span(), heading.end(), end) if has_key(heading[0]) else []
+            ends = (value.end for record in records[-1:] for entry in record.entries for value in entry.values)
+            position = max(ends, default=heading.end())
+            yield from records
+
+
+def read_continued(data: bytes, start: int, end: int, has_key: Callable[[bytes], object]) -> Iterator[Entry]:
+    """One that began earlier. It is followed for a window from its heading, or to any length if it opens the text."""
+    floor = max(0, start - WINDOW)
+    floor = max(floor, blank := data.rfind(b"\n\n", floor, start))
+    behind = data[floor:start].lower()
+    cues = {floor + place for cue in _CUES if (place := behind.rfind(cue)) >= 0} | ({5} if blank < 0 < start else set())
+    cues = {cue for cue in cues if has_key(data[max(0, cue - 20) : cue + _LONGEST_ROW // 2 if cue == 5 else cue + 40])}
+    for layout in _LAYOUTS:
+        # The first match may be the rest of a row.
+        for row in islice(layout.row.finditer(data, start, end), 1, 2) if cues else ():
+            headings = layout.heading.finditer
+            near = ((cue, headings(data, max(0, cue - _LONGEST_ROW // 2), cue + _LONGEST_ROW)) for cue in cues)
+            spans = {found.span() for cue, matches in near for found in matches if found.start() <= cue < found.end()}
+            tables = (_table(layout, data, span, row.start(), end) for span in sorted(spans)[::-1] if has_key(data[slice(*span)]))
+            yield from next(filter(None, tables), ())
