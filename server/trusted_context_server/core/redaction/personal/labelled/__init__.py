@@ -3,87 +3,61 @@
 A text is read a stretch at a time, with some of what surrounds it, so that the deadline is looked at between them.
 """
 
-from collections.abc import Callable, Iterable
+import hashlib
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import Candidate, Detector
 from trusted_context_server.core.redaction.personal.labelled.fields import Record, records_in
-from trusted_context_server.core.redaction.personal.labelled.keys import Kind, pattern
+from trusted_context_server.core.redaction.personal.labelled.keys import IN_A_HEADING, IN_A_RECORD
 from trusted_context_server.core.redaction.personal.labelled.records import Entry, read_records
-from trusted_context_server.core.redaction.personal.labelled.tables import read_continued, read_tables
-from trusted_context_server.core.scanning.scanner import OVERLAP, compile_pattern
+from trusted_context_server.core.redaction.personal.labelled.tables import read_tables
+from trusted_context_server.core.scanning.scanner import OVERLAP, WINDOW
 
-_STRETCH = r"\C{1000}\C{1000}\C{1000}\C{800}|\C+"
-_AROUND = 1000
-_SUFFIX = r"(?:[_ -]?[0-9A-Z][a-z]*|_\w*|[ -]lines? ?\d?|-\d| \([\w/ -]*\))?"
-_VALUE = r"""(?:u?["'])?[A-Z0-9[:^ascii:]]|[{\[<|~]|- |(?:new |datetime\.)\w+\(|["'][a-z]+ [a-z]+["']"""
-_GIVEN = rf"""["'*?\]]* *(?:[:=>]|\n *\d+\)|</\w+>|\w+=)[>*]*\s*(?:{_VALUE})|["'](?:[>}}]|, ?["']?\w+["']?:| value=)| \{{"""
-_IN_A_CELL = r"""["'`*:]*(?: *(?:[,;|\t)\]<\r\n│┃┆]|$)|  | \w*[A-Z_])"""
-
-
-def _detector(
-    type_: str, find: Callable[[Record], Iterable[Span]], sure: str, loose: str, joined: str, finds: str, spares: str
-) -> Detector:
-    """Only text with a key is read. One of the `loose` keys must be given what may be a value, and not a variable.
-
-    `joined` are those that count in the middle of a word too.
-    """
-    sure, loose = rf"(?:\b|_)(?i:{sure})", rf"(?:(?:\b|_)(?i:{loose})|{joined})"
-    in_a_record = compile_pattern(rf"{sure}|{loose}{_SUFFIX}(?:{_GIVEN})|BEGIN:VCARD")
-    in_a_heading = compile_pattern(rf"(?:{sure}|{loose}){_SUFFIX}{_IN_A_CELL}").search
-
-    def in_stretch(stretch: Candidate) -> list[Span]:
-        data, start, end = stretch.data, max(0, stretch.start - _AROUND), stretch.end + _AROUND
-        entries = list(read_continued(data, start, end, in_a_heading))
-        if in_a_heading(data, start, end):
-            entries += read_tables(data, start, end, in_a_heading)
-        if key := in_a_record.search(data, start, end):
-            entries.append(read_records(data, max(start, key.start() - _AROUND), end))
-        spans = {span for record in records_in(data, Entry(entries=entries)) for span in find(record)}
-        return sorted(span for span in spans if stretch.start <= span[0] < stretch.end)
-
-    return Detector(
-        type_.lower().replace("_", "-"),
-        type_,
-        _STRETCH,
-        in_stretch,
-        gates=("$",),
-        finds=(finds,),
-        spares=(spares,),
-        only_if=lambda data: len(data) > OVERLAP or in_a_record.search(data) or in_a_heading(data),
-    )
+_STRETCH = r"\C{1000}\C{1000}\C{1000}|\C+"
+_AROUND, _MOST_KEPT = 1000, 128
+_FINDERS = {"PERSON": Record.names, "ADDRESS": Record.addresses, "BIRTH_DATE": Record.birth_dates}
+_Found = dict[str, list[Span]]
+_kept: dict[tuple[int, int, bytes], _Found] = {}
+"""One reading serves the three detectors. It is kept under a digest of all that it may depend on, and holds no text."""
 
 
-def _words(*kinds: Kind) -> str:
-    return pattern(*kinds, joint="[ _.-]?")
+def _read(data: bytes, start: int, end: int) -> _Found:
+    """A row belongs to the stretch in which it starts, with all of its values."""
+    rows = list(records_in(data, Entry(entries=list(read_tables(data, start, end)))))
+    records: list[Record] = []
+    if key := IN_A_RECORD.search(data, max(0, start - _AROUND), end + _AROUND):
+        records += records_in(data, read_records(data, max(0, start - _AROUND, key.start() - _AROUND), end + _AROUND))
+    return {
+        type_: sorted(
+            {span for row in rows for span in find(row)}
+            | {span for record in records for span in find(record) if start <= span[0] < end}
+        )
+        for type_, find in _FINDERS.items()
+    }
+
+
+def _found(stretch: Candidate) -> _Found:
+    data, start, end = stretch
+    surroundings = data[:OVERLAP] + stretch.before(WINDOW + OVERLAP) + data[start : end + 2 * OVERLAP]
+    key = start, end, hashlib.sha256(surroundings).digest()
+    if (found := _kept.get(key)) is None:
+        if len(_kept) >= _MOST_KEPT:
+            _kept.clear()
+        found = _kept[key] = _read(data, start, end)
+    return found
+
+
+def _may_hold_any(data: bytes) -> bool:
+    return len(data) > OVERLAP or bool(IN_A_RECORD.search(data) or IN_A_HEADING.search(data))
+
+
+def _detector(name: str, type_: str, finds: str, spares: str) -> Detector:
+    """Its gate is always open, since the rows of a long table hold no key."""
+    return Detector(name, type_, _STRETCH, lambda part: _found(part)[type_], ("$",), (finds,), (spares,), _may_hold_any)
 
 
 DETECTORS = (
-    _detector(
-        "PERSON",
-        Record.names,
-        _words(Kind.NAME),
-        _words(Kind.BARE_NAME, Kind.PART_OF_NAME, Kind.ADDRESS, Kind.PERSON, Kind.CONTACT, Kind.PARTY, Kind.DELIVERY),
-        "(?i:name)|First|Last",
-        '{"first_name": "«Mia»", "customer": {"name": "«Noor Haddad»"}}',
-        '{"first_name": "First name", "product": {"name": "Smart Watch"}}',
-    ),
-    _detector(
-        "ADDRESS",
-        Record.addresses,
-        r"\b(?:ship|bill|deliver) to\b|address\**\r?\n|[a-z]+\W{1,4}\d+ (?-i:[A-Z][a-z]+ [A-Z])",
-        _words(Kind.ADDRESS, Kind.STREET, Kind.PLACE, Kind.TOWN, Kind.POSTAL_CODE, Kind.PERSON, Kind.DELIVERY),
-        "(?i:address|street|city|zip|post(?:al)?code)|Addr|Location",
-        'id,address,zip\n1,"«9 Elm Road, Austin»",«78701»',
-        '{"address": "10.0.0.1", "city": "Austin", "weather": "dry"}',
-    ),
-    _detector(
-        "BIRTH_DATE",
-        Record.birth_dates,
-        "birth",
-        _words(Kind.BIRTH),
-        "Birth|Nasc|Nacim|Naiss|(?i:dob)",
-        "Date of birth: «June 11, 1977»",
-        '{"dob": "YYYY-MM-DD", "created": "1977-06-11"}',
-    ),
+    _detector("name", "PERSON", '{"customer": {"name": "«Noor Haddad»"}}', '{"product": {"name": "Smart Watch"}}'),
+    _detector("address", "ADDRESS", 'id,address,zip\n1,"«9 Elm Road, Austin»",«78701»', '{"address": "10.0.0.1"}'),
+    _detector("birth-date", "BIRTH_DATE", "Date of birth: «June 11, 1977»", '{"dob": "YYYY-MM-DD"}'),
 )

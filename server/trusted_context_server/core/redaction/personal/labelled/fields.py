@@ -15,7 +15,7 @@ from trusted_context_server.core.redaction.personal.labelled.values import Value
 _LONGEST_VALUE, _LONGEST_LABEL = 200, 48
 _NOTE = re.compile(rb" [(<]|,? [^\s@]++@| (?:-|\xe2\x80[\x93\x94]) ")
 """What follows a name."""
-_MAILBOX = re.compile(rb'[^\n<(]{1,60} [(<][\w.+-]+@')
+_MAILBOX = re.compile(rb"[^\n<(]{1,60} [(<][\w.+-]+@")
 _PEOPLE = {Kind.PERSON, Kind.CONTACT}
 _OWNERS = {*_PEOPLE, Kind.PARTY, Kind.ROLE}
 _STREETS = {Kind.ADDRESS, Kind.STREET}
@@ -68,7 +68,7 @@ class Record:
 
     def names(self) -> Iterator[Span]:
         for field in self._fields:
-            if field.kind in _ON_ENVELOPES:
+            if field.kind in _ON_ENVELOPES and len(field.values) > 1:
                 yield from self._fitting(_envelope(self._data, field.values)[0][:1], shapes.is_full_name)
             if field.values and (shape := self._shape_of_name(field)):
                 yield from self._fitting([_without_note(self._data, value) for value in field.values], shape)
@@ -88,7 +88,9 @@ class Record:
         if kind in _OWNERS or kind is Kind.DELIVERY:
             is_sure = kind is Kind.PERSON or (kind is Kind.CONTACT and prefix is not Kind.OTHER and is_personal)
             is_likely = is_personal and not prefix and values[0].literal and kind is not Kind.DELIVERY
-            has_mailbox = not prefix and kind is not Kind.ROLE and _MAILBOX.match(self._data, values[0].start)
+            has_mailbox = (
+                not prefix and kind in (Kind.PARTY, Kind.DELIVERY) and _MAILBOX.match(self._data, values[0].start)
+            )
             return shapes.is_full_name if is_sure or is_likely or has_mailbox else None
         if kind is not Kind.BARE_NAME:
             return None
@@ -100,10 +102,14 @@ class Record:
             return shapes.is_proper_name
         return self._is_name_or_mailbox if whose in _OWNERS or is_personal else None
 
+    @cached_property
+    def _mailbox(self) -> str:
+        values = (value for field in self._fields if field.kind is Kind.EMAIL for value in field.values)
+        return next((text.lower() for value in values if " " not in (text := value.text(self._data))), "")
+
     def _is_name_or_mailbox(self, text: str, literal: bool) -> bool:
         """One word is a name if the record's email address begins with it."""
-        mailboxes = (value.text(self._data) for field in self._fields[:40] if field.kind is Kind.EMAIL for value in field.values)
-        is_whole = " " in text or not text.isascii() or any(box.lower().startswith(text.lower()) for box in mailboxes)
+        is_whole = " " in text or not text.isascii() or self._mailbox.startswith(text.lower())
         return is_whole and shapes.is_proper_name(text, literal)
 
     def addresses(self) -> Iterator[Span]:
@@ -130,8 +136,8 @@ class Record:
 
     def _street_lines(self, field: _Field) -> list[Value]:
         """Under a key such as `location` or `ship_to`, one line must be a street beyond doubt."""
-        lines = _envelope(self._data, field.values)[1] if field.kind in _ON_ENVELOPES else []
-        if field.kind in _STREETS or (len(lines) > 1 and lines[1].follows):
+        lines = _envelope(self._data, field.values)[1] if field.kind in _ON_ENVELOPES and field.values else []
+        if field.kind in _STREETS or (field.kind is not Kind.PLACE and len(lines) > 1 and lines[1].follows):
             return lines
         return [line for line in lines[:1] if shapes.is_plainly_a_street(line.text(self._data), line.literal)]
 
@@ -157,7 +163,7 @@ def records_in(data: bytes, record: Entry, owner: Kind = Kind.BLANK, outer: Reco
 
 def _key_of(data: bytes, entry: Entry) -> Key:
     """One that says nothing may be given inside, as in {"name": "surname", "value": "Li"} and {"type": "customer"}."""
-    if entry.key.kind in _SILENT:
+    if entry.entries and entry.key.kind in _SILENT:
         described = (inner for part in entry.entries if part.key.kind is Kind.LABEL for inner in part.entries)
         for part in chain(entry.entries, described):
             if part.key.kind in (Kind.LABEL, Kind.BARE_NAME) and part.values:
@@ -165,7 +171,9 @@ def _key_of(data: bytes, entry: Entry) -> Key:
                 key = read_key(data[start:end]) if end - start <= _LONGEST_LABEL else entry.key
                 if key.kind in _OWNERS and part.key.kind is Kind.LABEL and b" " not in data[start:end]:
                     return key
-                if key.kind not in {*_SILENT, Kind.PART_OF_DATE} and (entry.values or any(map(_is_an_answer, entry.entries))):
+                if key.kind not in _SILENT | {Kind.PART_OF_DATE} and (
+                    entry.values or any(map(_is_an_answer, entry.entries))
+                ):
                     return key
     return entry.key
 
@@ -180,7 +188,7 @@ def _without_note(data: bytes, value: Value) -> Value:
 
 
 def _envelope(data: bytes, values: list[Value]) -> tuple[list[Value], list[Value]]:
-    """Of an address that may run over several lines: those above its street, and those from there to its postal code."""
+    """Of an address of several lines: those above its street, and those from there to its postal code."""
     lines = list(takewhile(lambda line: not line.is_below or shapes.is_postal_line(line.text(data)), values))
     texts = [line.text(data) for line in lines]
     for first, (line, text) in enumerate(zip(lines, texts, strict=True)):

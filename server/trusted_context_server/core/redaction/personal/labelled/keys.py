@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from trusted_context_server.core.scanning.fold import PLAIN
+from trusted_context_server.core.scanning.scanner import compile_pattern
 
 
 class Kind(Enum):
@@ -44,7 +45,9 @@ class Kind(Enum):
         "citt[àa]|comune|(?:woon)?plaats"
     )
     POSTAL_CODE = "(?:zip|post|postal) (?:code|cd)|zip|postal|pin code|plz|postleitzahl|c(?:ode|[óo]digo) postal|cep"
-    HOUSE = "(?:house|street|building) (?:number(?: or name)?|num|no|nr)|apartment|apt|suite|haus(?:nummer|nr)|huisnummer"
+    HOUSE = (
+        "(?:house|street|building) (?:number(?: or name)?|num|no|nr)|apartment|apt|suite|haus(?:nummer|nr)|huisnummer"
+    )
     NUMBER = "number|n[úu]m[ée]ro|unit|flat|cap|cp"
     BIRTH = (
         "dob|d o b|(?:date|year|month|day) of birth|birth(?: (?:dates?|days?|dt))?|b (?:day|date)|born(?: on| at)?|"
@@ -89,15 +92,32 @@ _KEEP_THEIR_SENSE = {Kind.NAME: Kind.NAME, Kind.BIRTH: Kind.BIRTH, Kind.ADDRESS:
 """Before a suffix that is not known."""
 
 
-def pattern(*kinds: Kind, joint: str = " ?") -> str:
+def _pattern(*kinds: Kind, joint: str = " ?") -> str:
     return "(?:" + "|".join(PLAIN.pattern(kind.value).replace(" ", joint) for kind in kinds) + ")"
 
 
 _ENDING = re.compile(
-    r"(?:^| )(?:" + "|".join(f"(?P<{kind.name}>{pattern(kind)})" for kind in Kind if kind is not Kind.BLANK) + ")$"
+    r"(?:^| )(?:" + "|".join(f"(?P<{kind.name}>{_pattern(kind)})" for kind in Kind if kind is not Kind.BLANK) + ")$"
 )
-_RUN_TOGETHER = re.compile(rf"\b(?:{pattern(*_OWNERS)}|display|home)(?=name|first|last|addr|street|city|zip|post|dob)")
-_OWNER_LAST = re.compile(rf"(name|nom\w*|address|adresse|city|zip) (?:(?:of|d[eou]l?) )?({pattern(*_OWNERS)})")
+_RUN_TOGETHER = re.compile(rf"\b(?:{_pattern(*_OWNERS)}|display|home)(?=name|first|last|addr|street|city|zip|post|dob)")
+_OWNER_LAST = re.compile(rf"(name|nom\w*|address|adresse|city|zip) (?:(?:of|d[eou]l?) )?({_pattern(*_OWNERS)})")
+
+# Quick tests for text that is worth reading. Unless a key is sure, it must be given what may be a value and no variable.
+_LOOSE_KINDS = (
+    *(Kind.BARE_NAME, Kind.PART_OF_NAME, Kind.PERSON, Kind.CONTACT, Kind.PARTY, Kind.DELIVERY),
+    *(Kind.ADDRESS, Kind.STREET, Kind.PLACE, Kind.TOWN, Kind.POSTAL_CODE, Kind.BIRTH),
+)
+_SURE = rf"(?:\b|_)(?i:{_pattern(Kind.NAME, joint='[ _.-]?')}|birth|(?:ship|bill|deliver) to\b|address\**\r?\n)"
+_LOOSE = (
+    rf"(?:(?:\b|_)(?i:{_pattern(*_LOOSE_KINDS, joint='[ _.-]?')})|(?i:name|address|street|city|zip|post(?:al)?code|dob)"
+    r"|First|Last|Addr|Location|Birth|Na[sci]+\w+)(?:[_ -]?[0-9A-Z][a-z]*|_\w*|[ -]lines? ?\d?|-\d| \([\w/ -]*\))?"
+)
+_VALUE = r"""(?:u?["'])?[A-Z0-9[:^ascii:]]|[{\[<|~]|- |(?:new |datetime\.)\w+\(|["'][a-z]+ [a-z]+["']"""
+_GIVEN = (
+    rf"""["'*?\]]* *(?:[:=>]|\n *\d+\)|</\w+>|\w+=)[>*]*\s*(?:{_VALUE})|["'](?:[>}}]|, ?["']?\w+["']?:| value=)| \{{"""
+)
+IN_A_RECORD = compile_pattern(rf"{_SURE}|{_LOOSE}(?:{_GIVEN})|[:=]\W{{0,2}}\d+ [A-Z][a-z]+ [A-Z]|BEGIN:VCARD")
+IN_A_HEADING = compile_pattern(rf"""(?:{_SURE}|{_LOOSE})["'`*:]*(?: *(?:[,;|\t)\]<\r\n│┃┆]|$)|  | \w*[A-Z_])""")
 
 
 @lru_cache(1 << 14)

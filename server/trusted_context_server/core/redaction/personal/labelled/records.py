@@ -57,11 +57,11 @@ class Entry:
 
 
 class _Reader:
+    """It has a method for each kind of token."""
+
     def __init__(self, data: bytes) -> None:
-        self._data = data
-        self.top = Entry()
-        self._open = [self.top]
-        self.open(Entry())
+        self._data, self.top = data, Entry(entries=[Entry()])
+        self._open = [self.top, *self.top.entries]
 
     def open(self, entry: Entry) -> None:
         del self._open[_DEEPEST:]

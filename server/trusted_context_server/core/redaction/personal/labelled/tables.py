@@ -7,12 +7,12 @@ from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
 from trusted_context_server.core.model import Span
-from trusted_context_server.core.redaction.personal.labelled.keys import Kind, read_key
+from trusted_context_server.core.redaction.personal.labelled.keys import IN_A_HEADING, Kind, read_key
 from trusted_context_server.core.redaction.personal.labelled.records import Entry
 from trusted_context_server.core.redaction.personal.labelled.values import Value, trimmed
 from trusted_context_server.core.scanning.scanner import WINDOW
 
-_LONGEST_ROW = 2048
+_LONGEST_ROW, _LEAD = 2048, 300
 _MARKS = (b",", b"\t", b";", b"|", "│".encode(), "┃".encode(), "┆".encode())
 _BARS = re.compile("│|┃|┆|\\|".encode())
 _CELLS = {mark: re.compile(rb'(?:\A|%s)((?: *+"[^"]*+")*+[^%s]*+)' % (mark, mark)) for mark in _MARKS[:3]}
@@ -26,9 +26,12 @@ _HTML_CELL = re.compile(rb"<t[dh]\b[^<>]*+>(?:\s*+<(?!/)[^<>]*+>)*+([^<]*+)")
 _HTML_ROW = re.compile(rb"<tr\b(?:[^<]++|<(?!/?tr\b))*+")
 _RULE = re.compile(rb"(?:[-+=|: \r]|\xe2[\x94\x95].)++")
 _WORDS, _PHRASES = re.compile(rb"(\S++)"), re.compile(rb"(\S++(?: \S++)*+)")
-_TITLE = re.compile(rb"(?:[A-Za-z_#@\x80-\xff][\w.#/:?\x80-\xff-]{0,48}+(?: [\w#/?\x80-\xff.-]++){0,4}(?: \([^()]*\))?)?")
+_TITLE = re.compile(
+    rb"(?:[A-Za-z_#@\x80-\xff][\w.#/:?\x80-\xff-]{0,48}+(?: [\w#/?\x80-\xff.-]++){0,4}(?: \([^()]*\))?)?"
+)
 _CUES = (b"name", b"nom", b"addr", b"street", b"dob", b"birth")
 """One of them is in almost any heading that matters."""
+_ROW_END = re.compile(rb"[^\n)\]]{0,1000}")
 _BEFORE_A_PAIR = re.compile(rb"(?i)(?:RECORD \d+ \][-+]*|\bvalue[^\w\n]*(?:\n[^\w\n]+)?)\n\Z")
 _GAP = re.compile(rb"""(?:[\s,\[\]]|["'\w]{1,24}+(?::[ ]?[\d{]*+)?|[{}]){0,200}+|(?:</?\w++>|\s){0,200}+""")
 _UNTELLING = (Kind.OTHER, Kind.BLANK, Kind.LABEL)
@@ -50,7 +53,7 @@ _GROUP = re.compile(rb"""[(\[](?:%s|%s|[^()\[\]{}"'])*+[)\]]?""" % (_QUOTED, _CA
 _LAYOUTS = (
     _Layout(re.compile(rb'(?:(?<![^\n])|(?<=": ")|(?<=":"))(?![^\n]{0,60}?":)[^\n={}<\[]{6,2048}+(?![^\n])'), _LINE),
     _Layout(re.compile(rb"""[(\[][\w\s"'`.,/\x80-\xff-]{8,2048}+[)\]]"""), _GROUP, _GROUPED_CELL),
-    _Layout(re.compile(rb'\[(?:\s*+\{[^{}\[\]]{8,400}+\},?){2,99}+\s*+\]'), _GROUP, _GROUPED_CELL, _DESCRIBED),
+    _Layout(re.compile(rb"\[(?:\s*+\{[^{}\[\]]{8,400}+\},?){2,99}+\s*+\]"), _GROUP, _GROUPED_CELL, _DESCRIBED),
     _Layout(_HTML_ROW, _HTML_ROW, _HTML_CELL),
 )
 
@@ -93,10 +96,10 @@ def _division(layout: _Layout, data: bytes, heading: Span) -> tuple[list[Value],
 def _rows(layout: _Layout, data: bytes, start: int, end: int) -> Iterator[Span]:
     """Up to a blank line, a second rule, or more than may stand between a heading and its rows."""
     rules = 0
-    for row in layout.row.finditer(data, start, end):
+    for row in layout.row.finditer(data, start, end + _LONGEST_ROW):
         is_apart = not _GAP.fullmatch(data, start, row.start()) if layout.cell else row.start() - start > 1
         rules, start = rules + 1 if _RULE.fullmatch(row[0]) else 0, row.end()
-        if is_apart or rules > 1 or row[0] == b"\r":
+        if row.start() >= end or is_apart or rules > 1 or row[0] == b"\r":
             return
         if not rules and row[0].strip() != b"[":
             yield row.span()
@@ -111,7 +114,8 @@ def _table(layout: _Layout, data: bytes, heading: Span, start: int, end: int) ->
     if len(filled) < 2 or not (is_heading or (len(filled) == 2 and _TITLE.fullmatch(texts[filled[0]]))):
         return []
     keys = [read_key(text[:60].partition(b" (")[0]) for text in texts]
-    rows = list(takewhile(lambda row: len(row) == len(keys), (split(data, row) for row in _rows(layout, data, start, end))))
+    cells = (split(data, row) for row in _rows(layout, data, start, end))
+    rows = list(takewhile(lambda row: len(row) == len(keys), cells))
     if len(filled) == 2:  # Its keys may run down its side.
         left, right = filled
         pairs = [Entry(read_key(data[row[left].start : row[left].end][:60]), [row[right]]) for row in [titles, *rows]]
@@ -122,29 +126,38 @@ def _table(layout: _Layout, data: bytes, heading: Span, start: int, end: int) ->
     return [Entry(entries=[Entry(key, [row[number]]) for number, key in told]) for row in rows]
 
 
-def read_tables(data: bytes, start: int, end: int, has_key: Callable[[bytes], object]) -> Iterator[Entry]:
-    """Those whose headings lie between these places."""
+def read_tables(data: bytes, start: int, end: int) -> Iterator[Entry]:
+    """The rows that start between these places."""
+    cues, has_a_key = _cues_behind(data, start), IN_A_HEADING.search(data, start, end + _LONGEST_ROW)
     for layout in _LAYOUTS:
-        position = start
-        while heading := layout.heading.search(data, position, end):
-            records = _table(layout, data, heading.span(), heading.end(), end) if has_key(heading[0]) else []
-            ends = (value.end for record in records[-1:] for entry in record.entries for value in entry.values)
-            position = max(ends, default=heading.end())
+        records, position = _continued(layout, data, cues, start, end), start
+        while True:
             yield from records
+            position = max([position, *(entry.values[0].end for row in records[-1:] for entry in row.entries)])
+            heading = has_a_key and layout.heading.search(data, position, end + _LONGEST_ROW)
+            if not heading or heading.start() >= end:
+                break
+            position = heading.end()
+            records = _table(layout, data, heading.span(), position, end) if IN_A_HEADING.search(heading[0]) else []
 
 
-def read_continued(data: bytes, start: int, end: int, has_key: Callable[[bytes], object]) -> Iterator[Entry]:
-    """One that began earlier. It is followed for a window from its heading, or to any length if it opens the text."""
-    floor = max(0, start - WINDOW)
-    floor = max(floor, blank := data.rfind(b"\n\n", floor, start))
-    behind = data[floor:start].lower()
-    cues = {floor + place for cue in _CUES if (place := behind.rfind(cue)) >= 0} | ({5} if blank < 0 < start else set())
-    cues = {cue for cue in cues if has_key(data[max(0, cue - 20) : cue + _LONGEST_ROW // 2 if cue == 5 else cue + 40])}
-    for layout in _LAYOUTS:
-        # The first match may be the rest of a row.
-        for row in islice(layout.row.finditer(data, start, end), 1, 2) if cues else ():
-            headings = layout.heading.finditer
-            near = ((cue, headings(data, max(0, cue - _LONGEST_ROW // 2), cue + _LONGEST_ROW)) for cue in cues)
-            spans = {found.span() for cue, matches in near for found in matches if found.start() <= cue < found.end()}
-            tables = (_table(layout, data, span, row.start(), end) for span in sorted(spans)[::-1] if has_key(data[slice(*span)]))
-            yield from next(filter(None, tables), ())
+def _cues_behind(data: bytes, start: int) -> list[int]:
+    """Places in what may be an earlier heading: within a window, or at the start of the text. The nearest is first."""
+    blank = data.rfind(b"\n\n", max(0, start - WINDOW), start)
+    floor = max(0, start - WINDOW, blank)
+    behind = data[floor : _ROW_END.match(data, start).end()].lower() if start else b""  # type: ignore[union-attr]
+    places = {floor + place for cue in _CUES if (place := behind.rfind(cue)) >= 0}
+    cues = [place for place in places if IN_A_HEADING.search(data, max(0, place - 20), place + 40)]
+    return sorted(cues, reverse=True) + ([5] if blank < 0 < start else [])
+
+
+def _continued(layout: _Layout, data: bytes, cues: list[int], start: int, end: int) -> list[Entry]:
+    for cue in cues:
+        near = layout.heading.finditer(data, max(0, cue - _LONGEST_ROW // 2), cue + _LONGEST_ROW)
+        heading = next((found for found in near if found.end() > cue), None)
+        if heading and heading.start() <= cue and IN_A_HEADING.search(heading[0]):
+            # Reading starts a little early, since the first match may be the rest of a row.
+            for row in islice(layout.row.finditer(data, max(0, start - _LEAD), end), 1, 2):
+                if records := _table(layout, data, heading.span(), max(row.start(), heading.end()), end):
+                    return records
+    return []
