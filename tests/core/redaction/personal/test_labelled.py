@@ -72,7 +72,8 @@ RECORDS = {
     "part of address": '{"address": [{"line": ["«A 9 Elm Road»", "«A Flat 2»"]}]}',
     "street name": '{"street": "«A Kerkstraat»", "house_number": "«A 5»"}',
     "house number": '{"rua": "«A Rua Augusta»", "numero": "«A 12»", "cep": "«A 01305-000»"}',
-    "rest of address 1": '{"address1": "«A 9 Elm Road»", "address2": "«A Suite 5»", "city": "«A Austin»", "state": "TX", "zip": "«A 78701»"}',
+    "rest of address 1": '{"address1": "«A 9 Elm Road»", "address2": "«A Suite 5»", '
+    '"city": "«A Austin»", "state": "TX", "zip": "«A 78701»"}',
     "rest of address 2": "Straße: «A Am Markt 5»\nPLZ: «A 10115»\nOrt: «A Berlin»",
     "rest of address 3": '{"dirección": "«A Calle Mayor 3»", "ciudad": "«A Soria»"}',
     "rest of address 4": "Adresse : «A 12 rue de la Paix»\nVille : «A Lyon»",
@@ -81,7 +82,7 @@ RECORDS = {
     "birth date 3": "Geburtsdatum: «B 11. März 1977»\nfecha_nacimiento: «B 11 de junio de 1977»",
     "birth date 4": "dataDiNascita: «B 11/06/1977»",
     "name table": "id,first_name,Last Name\n1,«P Mia»,«P Li»\n2,«P Noor»,«P Okafor»",
-    "name inner table": "The export:\n\nid,first_name,Last Name\n1,«P Mia»,«P Li»\n2,«P Noor»,«P Okafor»\n\nThat is all.",
+    "inner table": "The export:\n\nid,first_name,Last Name\n1,«P Mia»,«P Li»\n2,«P Noor»,«P Okafor»\n\nThat is all.",
     "address table": 'id,address,zip\n1,"«A 9 Elm Road, Austin»",«A 78701»',
     "address inner table": 'The export:\n\nid,address,zip\n1,"«A 9 Elm Road, Austin»",«A 78701»\n\nThat is all.',
     "birth date table": "| id | DOB |\n|---|---|\n| 1 | «B 1977-06-11» |",

@@ -99,7 +99,7 @@ class Record:
         if prefix:
             return shapes.is_full_name if prefix is Kind.ROLE or (prefix in _PLACES and is_personal) else None
         if whose in _PEOPLE or kinds & _ONLY_OF_PEOPLE or inner & {Kind.NAME, Kind.PART_OF_NAME}:
-            return shapes.is_proper_name
+            return shapes.is_party_name
         return self._is_name_or_mailbox if whose in _OWNERS or is_personal else None
 
     @cached_property
@@ -110,7 +110,7 @@ class Record:
     def _is_name_or_mailbox(self, text: str, literal: bool) -> bool:
         """One word is a name if the record's email address begins with it."""
         is_whole = " " in text or not text.isascii() or self._mailbox.startswith(text.lower())
-        return is_whole and shapes.is_proper_name(text, literal)
+        return is_whole and shapes.is_party_name(text, literal)
 
     def addresses(self) -> Iterator[Span]:
         """A town or a postal code counts beside a street, under an address or in a person's record."""

@@ -1,7 +1,7 @@
 """What a key or heading says of its value. It is read as words, so billing_city and BillingCity__c are one."""
 
 import re
-from enum import Enum, auto
+from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,9 +13,9 @@ class Kind(Enum):
     """Model-written. A space stands for any joint or none. English comes first, then other languages of Europe."""
 
     NAME = (
-        "(?:first|last|middle|given|family|sur|fore|maiden|full|legal|preferred|real|birth|married|f|l) (?:names?|nm)|"
+        "(?:fi?rst|la?st|middle|given|family|sur|fore|maiden|full|legal|preferred|real|birth|f|l) (?:names?|nm)|"
         "name on (?:card|account)|(?:vor|nach|familien|geburts)name|pr[ée]noms?|nom de famille|apell?idos?|sobrenome|"
-        "apellido [pm]aterno|cognome|nom(?:e|bre)? completo?|primeiro nome|(?:voor|achter)naam"
+        "apellido [pm]aterno|cognome|nom(?:e|bre)? completo?|primeiro nome|(?:voor|achter)naam|middle initial"
     )
     BARE_NAME = "(?:nick |common |sort )?names?|nm|cn|nom|nome|nombres?|naam"
     PART_OF_NAME = "first|last|middle|given|family|sn"
@@ -23,34 +23,37 @@ class Kind(Enum):
         "(?:customer|cust|patient|passenger|pax|guest|employee|emp|recipient|(?:card |account |policy )?holder|payee|"
         "applicant|person|buyer|shopper|travell?er|student|beneficiary|spouse|payer|assignee|requester|attendee|donor|"
         "invitee|signer|insured|claimant|borrower|guardian|dependent|resident|consignee|physician|doctor|individual|"
-        "cliente|paciente)s?|people|next of kin|attention(?: to)?|attn|kunden?|(?:konto )?inhaber|empfänger|titular|titulaire"
+        "consumer|addressee|cliente|paciente)s?|people|next of kin|attention(?: to)?|attn|"
+        "kunden?|(?:konto )?inhaber|empfänger|titular|titulaire"
     )
     CONTACT = "contacts?"
     PARTY = "(?:client|sender|member|owner|subscriber|candidate|receiver|debtor|creditor|counterparty|tenant|lead)s?"
     """It may be a firm or a program."""
     ROLE = (
-        "(?:user|author|reporter|creator|manager|supervisor|organi[sz]er|participant|driver|rider|caller|worker|"
-        "reviewer|approver|teacher|practitioner|profile)s?|staff|billing|[a-z]+ed by|assigned to"
+        "(?:user|author|reporter|creator|manager|supervisor|organi[sz]er|participant|driver|rider|caller|worker|rep|"
+        "reviewer|approver|teacher|practitioner|recruiter|coordinator|officer|technician|nurse|profile)s?|staff|"
+        "billing|[a-z]+ed by|assigned to"
     )
     DELIVERY = "shipping|delivery|mailing|(?:ship|bill|billed|deliver|sold) to|ship|bill|to|from|destination"
     ADDRESS = (
-        "(?:street )?(?:address(?:es)?|addr)(?: lines?)?|(?:liefer|rechnungs)?(?:adresse|anschrift)|adres|"
+        "(?:street )?(?:address(?:es)?|addr)(?: lines?| ln)?|(?:liefer|rechnungs)?(?:adresse|anschrift)|adres|"
         "direcci[óo]n|domicilio|endere[çc]o|morada|indirizzo"
     )
-    STREET = "street(?: lines?)?|thoroughfare|stra(?:ß|ss)e|rue|calle|logradouro|rua|straat"
+    STREET = "street(?: lines?| and number)?|thoroughfare|stra(?:ß|ss)e|rue|calle|logradouro|rua|straat"
     LINE = "lines?"
     PLACE = "location|residence|pick up|drop off|origin"
     TOWN = (
-        "city|town|locality|suburb|municipality|admin area 2|(?:wohn)?ort|stadt|ville|ciudad|localidad|cidade|"
-        "citt[àa]|comune|(?:woon)?plaats"
+        "ci?ty|town|locality|suburb|municipality|admin area 2|(?:wohn)?ort|stadt|ville|ciudad|localidade?|cidade|"
+        "bairro|citt[àa]|comune|(?:woon)?plaats"
     )
     POSTAL_CODE = "(?:zip|post|postal) (?:code|cd)|zip|postal|pin code|plz|postleitzahl|c(?:ode|[óo]digo) postal|cep"
     HOUSE = (
-        "(?:house|street|building) (?:number(?: or name)?|num|no|nr)|apartment|apt|suite|haus(?:nummer|nr)|huisnummer"
+        "(?:house|street|building|flat|apartment|apt) (?:number(?: or name)?|num|no|nr)|(?:house|building) name|"
+        "premises|apartment|apt|suite|haus(?:nummer|nr)|huisnummer"
     )
     NUMBER = "number|n[úu]m[ée]ro|unit|flat|cap|cp"
     BIRTH = (
-        "dob|d o b|(?:date|year|month|day) of birth|birth(?: (?:dates?|days?|dt))?|b (?:day|date)|born(?: on| at)?|"
+        "dob|d o b|(?:date|year|month|day) of birth|bi?rth(?: (?:dates?|days?|dt))?|b (?:day|date)|born(?: on| at)?|"
         "geburts(?:datum|tag)|geboortedatum|naissance|nacimiento|nascimento|nascita"
     )
     PART_OF_DATE = "date|year|month|day|start"
@@ -62,10 +65,10 @@ class Kind(Enum):
     )
     BUSINESS = "website|rating|stars|hours|cuisine|categor(?:y|ies)|industry"
     PROGRAM = "client (?:secret|uri|version)|redirect uris?|grant types?|scopes?"
-    LABEL = "key|label|field|question|title|id|ref|class|types?|object|role|attribute|property"
+    LABEL = "key|label|field|column|question|title|id|ref|class|types?|object|role|attribute|property"
     """Its value may be the key of its record, as in {"label": "Surname", "value": "Li"}."""
     OTHER = "(?:ip|ipv|mac|web|wallet|remote|server|host|contract|base) addr(?:ess)?|(?:font|file|table) \\w+ name"
-    BLANK = auto()
+    BLANK = ""
     """It has only words that say nothing, as in {"S": …} and {"data": …}, so it stands for the key above it."""
 
     __hash__ = object.__hash__  # Enum's own is written in Python, and kinds are looked up for every key.
@@ -79,9 +82,10 @@ class Key(NamedTuple):
 
 
 _SAYS_NOTHING = re.compile(
-    r"\b(?:[^\W\d]|\d+|values?|val|string|str|text|txt|content|data|attributes|properties|fields|results?|"
-    r"records?|rows?|nodes?|edges|details?|info|information|answer|response|plain|rich|map|timestamp|number long|composite|descriptor|raw|display|formatted|unstructured|"
-    r"primary|secondary|main|full|home|current|new|old|default|custom|personal|your|the|en|kana|one|two)\b"
+    r"\b(?:[^\W\d]|\d+|values?|val|string|str|text|txt|content|data|attributes|properties|fields|results?|records?|"
+    r"rows?|nodes?|edges|details?|info|information|answer|response|plain|rich|map|timestamp|number long|composite|"
+    r"descriptor|raw|display|formatted|unstructured|primary|secondary|additional|extended|alt|main|full|home|current|"
+    r"new|old|default|custom|personal|your|the|en|kana|one|two)\b"
 )
 _JOINT = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]|\d)")
 _OWNERS = (Kind.PERSON, Kind.CONTACT, Kind.PARTY, Kind.ROLE, Kind.DELIVERY)
@@ -102,7 +106,7 @@ _ENDING = re.compile(
 _RUN_TOGETHER = re.compile(rf"\b(?:{_pattern(*_OWNERS)}|display|home)(?=name|first|last|addr|street|city|zip|post|dob)")
 _OWNER_LAST = re.compile(rf"(name|nom\w*|address|adresse|city|zip) (?:(?:of|d[eou]l?) )?({_pattern(*_OWNERS)})")
 
-# Quick tests for text that is worth reading. Unless a key is sure, it must be given what may be a value and no variable.
+# Quick tests for text that is worth reading. Unless a key is sure, it must be given a value and not a variable.
 _LOOSE_KINDS = (
     *(Kind.BARE_NAME, Kind.PART_OF_NAME, Kind.PERSON, Kind.CONTACT, Kind.PARTY, Kind.DELIVERY),
     *(Kind.ADDRESS, Kind.STREET, Kind.PLACE, Kind.TOWN, Kind.POSTAL_CODE, Kind.BIRTH),

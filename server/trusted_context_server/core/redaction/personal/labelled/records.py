@@ -28,7 +28,8 @@ _TOKEN = re.compile(
     | (?P<opening> (?:(?<!\w)(?P<class>\w++)[ ]?)?(?P<bracket>[{\[(]) )
     | (?P<closing> [}\])] )
     | (?P<element> <(?!(?:br?|hr|i|p|em|strong|dt|key)\b)(?:[\w-]++:)?(?P<tag>[A-Za-z][\w.-]{0,60}+)(?=[\s/>]) )
-    | (?P<end> /> | (?:>\s*+(?:<!\[CDATA\[)?(?P<text>[^<>\]]{1,200}+)(?:\]\]>)?)?</(?!dt>|key>)(?:[\w-]++:)?(?P<ended>[\w.-]++) ) )
+    | (?P<end> /> | (?:>\s*+(?:<!\[CDATA\[)?(?P<text>[^<>\]]{1,200}+)(?:\]\]>)?)?
+        </(?!dt>|key>)(?:[\w-]++:)?(?P<ended>[\w.-]++) ) )
     """
     % {b"word": _WORD}
 )

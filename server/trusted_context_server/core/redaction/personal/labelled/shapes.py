@@ -13,7 +13,7 @@ _CODE = re.compile(
     r"[a-z]\.[A-Za-z]{2}|[a-z](?:Field|Type|Str|String|Input|Schema|Error|Value|Name)$"
     rf"|^(?!(?:{_PARTICLE})[A-Z][a-z])[a-z]+[A-Z]"
 )
-_ADDRESS_SHAPE = regex.compile(r"[\p{L}\p{N}#][\p{L}\p{M}\p{N}\s,.'\u2019#/°ºª&()〒+-]*+")
+_ADDRESS_SHAPE = regex.compile(r"[\p{L}\p{N}#][\p{L}\p{M}\p{N}\s,.'\u2019#/°ºª&$()〒+-]*+")
 _MONTH = r"[^\x00-@\[-`{-\x7f]{3,10}\.?"
 """A word of any language, which between a day and a year can only be a month."""
 _DAY, _YEAR = r"[0-3]?\d(?:st|nd|rd|th|er|\.)?", r"(?:19|20)\d\d"

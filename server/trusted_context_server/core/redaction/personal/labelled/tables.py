@@ -27,7 +27,7 @@ _HTML_ROW = re.compile(rb"<tr\b(?:[^<]++|<(?!/?tr\b))*+")
 _RULE = re.compile(rb"(?:[-+=|: \r]|\xe2[\x94\x95].)++")
 _WORDS, _PHRASES = re.compile(rb"(\S++)"), re.compile(rb"(\S++(?: \S++)*+)")
 _TITLE = re.compile(
-    rb"(?:[A-Za-z_#@\x80-\xff][\w.#/:?\x80-\xff-]{0,48}+(?: [\w#/?\x80-\xff.-]++){0,4}(?: \([^()]*\))?)?"
+    rb"(?:\(index\)|[A-Za-z_#@\x80-\xff][\w.#/:?\x80-\xff-]{0,48}+(?: [\w#/?\x80-\xff.-]++){0,4}(?: \([^()]*\))?)?"
 )
 _CUES = (b"name", b"nom", b"addr", b"street", b"dob", b"birth")
 """One of them is in almost any heading that matters."""
