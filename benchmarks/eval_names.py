@@ -78,11 +78,13 @@ def _print_removed(documents: dict[str, str], title: str, policy: Path) -> None:
 def _gone(marked: str, redact: Redact) -> Iterator[bool]:
     """For each value between « and », whether no letter or digit of it is left in its place."""
     text = re.sub("[«»]", "", marked)
-    pieces = re.split(r"\[[A-Z_]+\]", redact(text))
+    output = redact(text)
+    # A number in JSON may have become a string. Quotes beside a placeholder are then no guide to its place.
+    pieces = re.split(r'"?\[[A-Z_]+\]"?' if output.count('"') > text.count('"') else r"\[[A-Z_]+\]", output)
     alignment = re.fullmatch("(?s)" + ".+?".join(f"({re.escape(piece)})" for piece in pieces), text)
     assert alignment
     kept = {place for number in range(len(pieces)) for place in range(*alignment.span(number + 1))}
-    for number, value in enumerate(re.finditer("«(.+?)»", marked)):
+    for number, value in enumerate(re.finditer("(?s)«(.+?)»", marked)):
         yield not any(char.isalnum() and at in kept for at, char in enumerate(value[1], value.start() - 2 * number))
 
 

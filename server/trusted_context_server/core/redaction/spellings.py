@@ -35,11 +35,11 @@ _WORDS = frozenset(
     french frost gates gene glass gold golden good grace grant gray green grey guest guy hall hand hardy hart hazel
     head hill holly hood hope house hunt hunter iris ivy jack jade jay job joy june key king knight lake lamb lane
     last law lee light lily link little lock long love low major march mark marsh mason max may miles mills min moon
-    more name new nick noble none north null page park parks pat patch pearl penny pierce pool pope porter post
-    potter power price prince queen rain ray read reed rice rich river rob robin rock rose ruby rush rusty sage
-    sandy savage sharp short sky small snow south spring star steel sterling still stone storm street strong sue
-    summer sun sunny sweet swift test true unknown user van victor violet wade walker wall ward waters way weeks
-    wells west white wild will winter wise wolf wood woods young
+    more name new nick noble none north null page park parks pat patch pearl penny pierce pool pope portal porter
+    post potter power price prince queen rain ray read reed rice rich river rob robin rock rose ruby rush rusty sage
+    sales sandy savage service sharp short sky small snow south spring star steel sterling still stone store storm
+    street strong sue summer sun sunny sweet swift test true unknown user van victor violet wade walker wall ward
+    waters way weeks wells west white wild will winter wise wolf wood woods young
     """.split()  # noqa: SIM905
 )
 

@@ -2,7 +2,7 @@
 
 import re
 from enum import Enum
-from functools import lru_cache
+from hashlib import blake2s
 from typing import NamedTuple
 
 from trusted_context_server.core.scanning.fold import PLAIN
@@ -124,8 +124,20 @@ IN_A_RECORD = compile_pattern(rf"{_SURE}|{_LOOSE}(?:{_GIVEN})|[:=]\W{{0,2}}\d+ [
 IN_A_HEADING = compile_pattern(rf"""(?:{_SURE}|{_LOOSE})["'`*:]*(?: *(?:[,;|\t)\]<\r\n│┃┆]|$)|  | \w*[A-Z_])""")
 
 
-@lru_cache(1 << 14)
+_MOST_KEPT = 1 << 14
+_kept: dict[bytes, Key] = {}
+"""By digest: a key may be personal itself, and no text outlasts its call."""
+
+
 def read_key(written: bytes) -> Key:
+    if (key := _kept.get(digest := blake2s(written).digest())) is None:
+        if len(_kept) >= _MOST_KEPT:
+            _kept.clear()
+        key = _kept[digest] = _read_key(written)
+    return key
+
+
+def _read_key(written: bytes) -> Key:
     if written == b"l":  # LDAP's locality.
         return Key(Kind.TOWN)
     words = _RUN_TOGETHER.sub(r"\g<0> ", _JOINT.sub(" ", written.decode(errors="replace")).lower()).strip()
