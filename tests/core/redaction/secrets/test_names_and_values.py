@@ -29,6 +29,10 @@ NO_SECRETS = (
     "| `secret_key` | random | signs cookies |\n| `i18n_config` | none | translations |",
     "Reset the password for user: ada2031\nFailed password for user ada2031 from there\nThe password's length is 12",
     "arn:aws:logs:*:*:log-group:shop:*\nsrc/app.py:1204:12:E501:long",
+    '"a-token": "file:../token", "b-secret": "npm:@shop/secret@^1.2.0", "c-secret": "catalog:"',
+    '{"PWD": "/tmp/x8Kq2Zr7Vb", "client_secret": "file:/run/secrets/client"}',
+    "auth:\n  secretName: shop\n  passwordSecretKey: db-pass\nhelm install --set auth.existingSecret=db-auth",
+    "  -p, --password=WORD   the password to use\n\t--secret=СЕКРЕТ\tчто передать",
 )
 SECRETS = (
     '{"pwd": "«swordfish»", "DB_PWD": "«/{hex:8}Zq»"}',
@@ -54,6 +58,17 @@ SECRETS = (
     "9:db.example.com:5432:shop:app:«swordfish»\n/home/ada/.pgpass:localhost:5432:*:app:«{alnum:12}»",
     "./pgpass.conf:12:db:5432:shop:app:«swordfish»",
     "id\tlogin\tpassword\r\n1\tada\t«swordfish»\r\n",
+    'const jwtSecretKey = "«my-super-secret-key»";\napp.secretKey = "«dev-secret»"\ncertSecret = "«swordfish»"',
+    'jwt:\n  secretKey: «dev-secret»\n  passwordSecret: «pepper»\nsign({ secretKey: "«my-signing-key»" })',
+    "Server=db;UID=sa;PWD='«/k3{alnum:6}+aZ»';\nUID=sa; PWD='«/Summer2031»'\nPWD='«/x9!kQ»'\nPWD='«/k3Jx9Qw2aZ»'",
+    '{"client_secret": "«file:9f{hex:10}»", "api_key": "«npm:9f{hex:10}»", "secret": "«catalog:9f{hex:10}»"}',
+    "mysql --password=«МойКотБарсик»  -h db\napp --password=«SUMMER»\t-v\napp --password=«SUMMER»  shop",
+    "mysql \\\n  --password=«SUMMER»  \\\n  --password=«МойКотБарсик»  shop",
+    '{"name": "api_key", "value": "«МойКотБарсик»"}\n- name: db_password\n  value: «Password»',
+    "user,password\nada,«swordfish»\nHello, world\nThanks, Bobby\nbob,«hunter»\nEve, «Winter2031»",
+    "user,password\nAda, «swordfish»\nBob, «hunter»",
+    "user,password\nAda,«swordfish»\nBob, «hunter»",
+    "user,password\nada,«swordfish»\nbob, «hunter»",
 )
 
 

@@ -12,7 +12,7 @@ _PIECE = re.compile(rb"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|\d++")
 _SPEAKABLE = re.compile(rb"(?i)(?=.*[aeiouy])(?!.*[^aeiouy]{5})[a-z]{4,}")
 _TOKEN = re.compile(rb"[A-Za-z\d+/_-][\w.~+/:|-]*+=*")
 _WORDS = re.compile(rb"-*+[A-Z]?[a-z]++(?:[_.:/-]++[a-z]*+\d{0,3}+)++|\w++://.*|[A-Z]++(?:_[A-Z\d]++)++")
-_PASSWORD_MARK = re.compile(rb"[A-Za-z].*[\d@#$%^&*]|[\d@#$%^&*!].*[A-Za-z]")
+_PASSWORD_MARK = re.compile(rb"[^A-Za-z]*+[A-Za-z].*[\d@#$%^&*]|[^\d@#$%^&*!]*+[\d@#$%^&*!].*[A-Za-z]")
 _TECHNICAL = re.compile(
     rb"(?i)(?:sha|md|base|utf|argon|pbkdf|pkcs|rfc|aes|rsa|ed|iso|oauth|x|v|u?int|win|python|ipv|cve|ntlmv)[#-]?\d.*|"
     rb"\d++(?:\.\d+)*+-?[a-z]{1,10}|[\w.:]++[(\[<].*|.*(?:://|[`\"{}\\=]|\]\(|</|->|&quot|%0[AD]).*|[-/~.*%&@:#(\[<].*|"
@@ -45,4 +45,4 @@ def is_unlike_a_word(value: bytes) -> bool:
     head = value[:ENOUGH_TO_JUDGE]
     if is_opaque(head, 10):
         return True
-    return len(head) >= 6 and is_given(head) and bool(_PASSWORD_MARK.search(head)) and not _TECHNICAL.fullmatch(head)
+    return len(head) >= 6 and is_given(head) and bool(_PASSWORD_MARK.match(head)) and not _TECHNICAL.fullmatch(head)

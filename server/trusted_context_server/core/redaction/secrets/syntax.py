@@ -58,7 +58,7 @@ _SYNTAX_AFTER = tuple(
         (rb" =>? |: ", rb"\$[A-Za-z_][a-z_]*+(?:[A-Z][a-z]++)*+\d?(?:[;,)]| [.?|])"),  # PHP's and Perl's variables
         (rb">", rb"::\w"),
         # What a program's help calls an option's value.
-        (rb"--[\w-]+[= ]", rb"[A-Z\x80-\xff_-]++(?:  |\t)|(?:FILE(?:NAME)?|PATH|PASS|PWD|STRING|KEY|ARG|NAME)" + _ENDS),
+        (rb"--[\w-]+[= ]", rb"(?:FILE(?:NAME)?|PATH|PASS|PWD|STRING|KEY|ARG|NAME)" + _ENDS),
     )
 )
 """By what ends with the separator. Anywhere else, the same characters may be a password."""
@@ -70,6 +70,8 @@ _SYNTAX = re.compile(
     rb"[@$]?\$[A-Za-z_]\w*+(?:->[\w{\[$]|::\w|[\[{](?:['\"$]|\w++[\]}]))|q[qwx]?[{(\[]\Z|"  # PHP and Perl
     rb"(?:hashed|encrypted|encoded|plain|raw|current|generated)_?[Pp]assword\Z|password_?[Hh]ash\Z"
 )
+_OPTION_OPENS_A_LINE = re.compile(rb"""(?:\A|[\n"])[ \t]*+(?:-\w,? ++)?--[\w-]++[= ]\Z""")
+_DESCRIPTION = re.compile(rb"(?:  |\t)[ \t]*+[A-Za-z(\x80-\xff]")
 _FLAGS = re.compile(rb"0x[\dA-Fa-f]{1,8}")
 _VARIABLE = re.compile(rb"[a-z]++(?:[A-Z_][a-z]++)++|hash(?:ed)?|pass|pwd?")
 _CLOSES_AN_OBJECT = re.compile(rb"\s++[})]")
@@ -112,6 +114,14 @@ def is_a_quoted_type(quoted: Candidate) -> bool:
     return bool(is_a_class and _AFTER_A_TYPE.match(quoted.data, quoted.end + 1))
 
 
+def _is_in_a_list_of_options(bare: Candidate) -> bool:
+    """A program's help gives each option a line, with a word in capitals for its value and then a description."""
+    if not _DESCRIPTION.match(bare.after(64)) or not _WORD.fullmatch(bare.text):
+        return False
+    word = bare.text.decode(errors="ignore")
+    return word == word.upper() and bool(_OPTION_OPENS_A_LINE.search(bare.before(64)))
+
+
 def _is_other_syntax(bare: Candidate, name: bytes) -> bool:
     if _SYNTAX.match(bare.text) or (_FLAGS.fullmatch(bare.text) and not PASSWORD_NAME.search(name)):
         return True
@@ -125,7 +135,7 @@ def is_literal(bare: Candidate, name: bytes, separator: bytes) -> bool:
     value, following = bare.text, bare.after(1)
     if is_json_key(separator):  # Only a number can be bare there.
         return value[:4].isdigit() and len(value) >= 4
-    if _is_other_syntax(bare, name) or _is_a_type(bare, separator):
+    if _is_other_syntax(bare, name) or _is_a_type(bare, separator) or _is_in_a_list_of_options(bare):
         return False
     if _UNCLOSED.match(bare.data, bare.start, bare.end + ENOUGH_TO_JUDGE):  # A call would close its bracket.
         return True

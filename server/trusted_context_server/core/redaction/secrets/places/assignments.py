@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.detector import SECRET, Candidate, Detector, whole_if
-from trusted_context_server.core.redaction.secrets.references import is_a_reference
+from trusted_context_server.core.redaction.secrets.references import is_a_reference, names_a_stored_secret
 from trusted_context_server.core.redaction.secrets.secret_values import (
     CURSOR,
     ENOUGH_TO_JUDGE,
@@ -78,7 +78,7 @@ def _assigned(candidate: Candidate) -> Iterator[Span]:
         value = data[start:end]
         is_label = name.lower() in value.lower() and (b" " in value or len(value) == len(name))
         is_label = is_label or is_a_label(full_name, value) or is_too_slight(name, value)
-        is_label = is_label or is_a_reference(whole_name, value)
+        is_label = is_label or is_a_reference(whole_name, value) or names_a_stored_secret(candidate, whole_name, value)
         is_code = _BETWEEN_STRINGS.match(value) or (
             separator == b": " and is_a_quoted_type(Candidate(data, start, end))
         )
@@ -88,7 +88,7 @@ def _assigned(candidate: Candidate) -> Iterator[Span]:
         start, value = bare.start(1), without_closers(bare[1])
         if not is_real(bare[1], False) or is_too_slight(name, value) or _repeats_its_name(candidate, separator, value):
             return
-        if is_a_reference(whole_name, value):
+        if is_a_reference(whole_name, value) or names_a_stored_secret(candidate, whole_name, value):
             return
         line = _REST_OF_LINE.match(data, start)
         if line and _SETTING.search(whole_name) and is_a_label(full_name, line[0].rstrip(b".")):

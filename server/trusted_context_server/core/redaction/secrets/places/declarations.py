@@ -24,6 +24,8 @@ _SECRET_NAME = re.compile(rf"(?i)(?:{PASSWORD}|{SHORT_PASSWORD}|{KEY})\Z".encode
 _MAY_BE_SECRET = re.compile(rf"(?i){PASSWORD}|pass|pw|auth|{KEY}".encode())
 _NAME = re.compile(rb"""(?:\A\.(?=\w+\(\Z)|\A"(?=[^"]*": *\{)|\(\s*|ENV +|: *)["']?([\w./-]+)""")
 _BARE = re.compile(rb"""[^\s"'|>]\S*+""")
+_SETTING = re.compile(rb"(?i)name|key")
+"""A name and then a value. A call or a nested object may hold a translation instead."""
 _MARKED = re.compile(rb'SecureString|"sensitive": *true')
 
 
@@ -39,16 +41,17 @@ def _declared(declaration: Candidate) -> Iterator[Span]:
         value = _BARE.match(data, declaration.end)
     if value:
         start, end = value.span(value.lastindex or 0)
-        if is_real(data[start:end], False) if is_marked else _is_secret(name[1][-64:], data[start:end]):
+        text, is_a_setting = data[start:end], bool(_SETTING.match(declaration.text))
+        if is_real(text, False) if is_marked else _is_secret(name[1][-64:], text, is_a_setting):
             yield start, end
 
 
-def _is_secret(name: bytes, value: bytes) -> bool:
+def _is_secret(name: bytes, value: bytes, is_a_setting: bool) -> bool:
     if not _SECRET_NAME.search(name):
         return holds_a_secret(name, value)
     if CURSOR.search(name) or SWITCH.fullmatch(value) or is_a_reference(name, value):
         return False
-    return is_real(value, needs_proof(name)) and (name.isupper() or not is_a_label(name, value))
+    return is_real(value, needs_proof(name)) and (is_a_setting or name.isupper() or not is_a_label(name, value))
 
 
 _ITEM = re.compile(rb"""(?:\s*+,)?\s*+(?:- ++)?(["']?)([^\s"',\[\]]{8,512}+)\1""")

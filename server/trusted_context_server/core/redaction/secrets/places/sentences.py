@@ -33,19 +33,21 @@ _BARE_KEY = re.compile(rb"(?i)key.")
 _USE = re.compile(rb"(?i)\b(?:use|try|my|our|your) (?:th(?:e|is) )?\Z")
 _WORD = re.compile(
     rb"""[ \t]*+(?:(?<=:)\s{1,8}+)?(?:\*\*)?(?:"([^\n"]{1,256}+)"|'([^\s']++)'|`([^\s`]++)`|"""
-    rb"""\(?((?:[^\s"\xe3-\xef<*]|\*(?!\*))++))(?:\*\*)?"""
+    rb"""\(?((?:[^\s"\xe3-\xef<*]++|\*(?!\*))++))(?:\*\*)?"""
 )
 _LINKS = PLAIN.pattern("is|was|are|be|to|it's|its|now|reads|remains|becomes|ist|lautet|est|es|é|è|era|jest|это|[-/]|->")
-_LINK = re.compile(f"(?i){_LINKS}|.*:".encode())
+_LINK = re.compile(f"(?i){_LINKS}".encode())
 _OTHER_SUBJECT = re.compile(
     rb"(?i)(?:id|name|hash|fingerprint|file|path|length|format|type|prefix|address|contract|commit|version|policy|"
     rb"field|user(?:name)?|algorithm|e?mail|sent|added|belongs|refers|points|request|error|ticket|and|but|if|when):?"
 )
-_NO_VALUE = re.compile(rb"(?:0x)?(?:[0-9A-F]{16}|[0-9A-F]{40})|.+@.+\.[a-z]{2,}(?:'s)?")
+_NO_VALUE = re.compile(rb"(?:0x)?(?:[0-9A-F]{16}|[0-9A-F]{40})|.[^@]*+@.+\.[a-z]{2,}(?:'s)?")
 """The id of a PGP key, or an address."""
 _DIGITS = re.compile(rb"\d{6,}")
 _PHRASE = re.compile(rb"(?!.*(?i:pass))[A-Za-z]{3,}(?:[ -][a-z]{3,}){2,}")
 _MOST_WORDS = 8
+_REACH = 1024
+"""How far from its name a value may begin."""
 _BEFORE = re.compile(
     rb"""(?<!\S)["'`]?([^\s"'`]{6,200}+)["'`]? (?:is (?:my|our|your|the)|as (?:my|our|your|the)) (?:\w+ ){0,2}\Z"""
 )
@@ -96,7 +98,9 @@ def _beside(name: Candidate) -> Iterator[Span]:
         is_its_owner = text == b"user" and data.endswith((b" for", b" of"), 0, position)
         if text.endswith((b".", b";", b"?", b"!", b"=")) or (_OTHER_SUBJECT.fullmatch(text) and not is_its_owner):
             return
-        linked, position = bool(_LINK.fullmatch(text)), word.end()
+        linked, position = text.endswith(b":") or bool(_LINK.fullmatch(text)), word.end()
+        if position > name.end + _REACH:
+            return
 
 
 DETECTORS = (

@@ -24,6 +24,8 @@ _CELLS = {
     for delimiter in (b"|", b"\t", b",", b";")
 }
 _WORD = re.compile(rb"[^\s(]{4,}")
+_OPENS_A_SENTENCE = re.compile(rb"[A-Z\x80-\xff]|[^\s,;]++ \w")
+_PAUSE = re.compile(rb"[,;] ")
 
 _Cell = tuple[int, bytes]
 
@@ -47,6 +49,11 @@ def _is_heading(line: bytes, cells: list[_Cell], following: bytes) -> bool:
     return all(_TITLE.fullmatch(text) for _, text in cells)
 
 
+def _is_prose(line: bytes, row: bytes) -> bool:
+    """It opens as a sentence does and has a space after its comma, where the row above it does neither."""
+    return bool(row) and all(test(line) and not test(row) for test in (_OPENS_A_SENTENCE.match, _PAUSE.search))
+
+
 def _is_secret(name: bytes, value: bytes, of_accounts: bool) -> bool:
     """Beside a column of accounts, even a plain word is a password."""
     if of_accounts and names_a_password(name) and _WORD.fullmatch(value):
@@ -58,22 +65,26 @@ def _in_rows(table: Candidate) -> Iterator[Span]:
     """A line with another number of cells than the one before it begins another table."""
     position, delimiter, width, of_accounts = table.start, b"|", 0, False
     columns: dict[int, bytes] = {}
+    last_row = b""
     for line, following in pairwise([*table.text.split(b"\n"), b""]):
         start, position = position, position + len(line) + 1
         if _RULE.fullmatch(line):
             continue
         cells = _cells(line, delimiter)
+        is_prose = False
         if len(cells) == width:
+            is_prose = bool(columns) and delimiter in b",;" and _is_prose(line, last_row)
+            last_row = last_row if is_prose else line
             named = [(name, cells[column]) for column, name in columns.items()]
         else:
             delimiter = max(_CELLS, key=line.count)
             cells, named = _cells(line, delimiter), []
-            width = len(cells)
+            width, last_row = len(cells), b""
             columns = {column: text for column, (_, text) in enumerate(cells) if _HEADING.fullmatch(text)}
             if not _is_heading(line, cells, following):
                 columns = {}
             of_accounts = any(_ACCOUNT.fullmatch(text) for _, text in cells)
-        found = [cell for name, cell in named if _is_secret(name, cell[1], of_accounts)]
+        found = [cell for name, cell in named if _is_secret(name, cell[1], of_accounts and not is_prose)]
         if delimiter == b"|" or width == 2:
             pairs = ((name, cell) for (_, name), cell in pairwise(cells) if _HEADING.fullmatch(name))
             found += [cell for name, cell in pairs if _is_secret(name, cell[1], False)]
