@@ -42,3 +42,13 @@ def test_a_private_key_in_base64_is_removed_whole_at_any_alignment(compiler, enc
 )
 def test_what_only_stands_where_a_credential_might_is_left_alone(compiler, text):
     check_row(compiler, {"text": text, "becomes": text})
+
+
+@pytest.mark.parametrize(("size", "becomes"), [(500, "[SECRET]"), (2000, "Winter2031")])
+def test_a_sentence_is_read_only_so_far_past_the_name(compiler, size, becomes):
+    text = f"The password for {'a,' * (size // 2)}b is {{}}"
+    check_row(compiler, {"text": text.format("Winter2031"), "becomes": text.format(becomes)})
+
+
+def test_a_token_that_begins_near_its_name_is_removed_however_far_it_runs(compiler):
+    check_row(compiler, {"text": expand("My token is {alnum:3000}.", 0), "becomes": "My token is [SECRET]."})

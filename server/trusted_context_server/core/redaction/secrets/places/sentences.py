@@ -33,7 +33,7 @@ _BARE_KEY = re.compile(rb"(?i)key.")
 _USE = re.compile(rb"(?i)\b(?:use|try|my|our|your) (?:th(?:e|is) )?\Z")
 _WORD = re.compile(
     rb"""[ \t]*+(?:(?<=:)\s{1,8}+)?(?:\*\*)?(?:"([^\n"]{1,256}+)"|'([^\s']++)'|`([^\s`]++)`|"""
-    rb"""\(?((?:[^\s"\xe3-\xef<*]++|\*(?!\*))++))(?:\*\*)?"""
+    rb"""\(?((?:[^\s"\xe3-\xef<*]++|\*(?!\*)){1,256}+))(?:\*\*)?"""
 )
 _LINKS = PLAIN.pattern("is|was|are|be|to|it's|its|now|reads|remains|becomes|ist|lautet|est|es|é|è|era|jest|это|[-/]|->")
 _LINK = re.compile(f"(?i){_LINKS}".encode())
