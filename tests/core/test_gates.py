@@ -32,7 +32,7 @@ NAMES = re.compile(f"(?i){PASSWORD}|{KEY}")
 
 @cache
 def parsed(pattern):
-    return _parser.parse(pattern.replace(r"\pL", "[a-zé]"))
+    return _parser.parse(pattern.replace(r"\pL", "[a-zé]").replace(r"\C", "."))
 
 
 def drawn(pattern, rng):
