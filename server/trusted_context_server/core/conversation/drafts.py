@@ -28,8 +28,6 @@ class Text:
     allowed: int = 0
     """The most tokens that it may take. Less than `tokens` only for a tool result."""
     inspection: Inspection | None = None
-    number: int = 0
-    """Among the fragments of its inspection."""
     result: ToolResult | None = None
 
     def replace(self, passage: Passage, state: CallState) -> None:

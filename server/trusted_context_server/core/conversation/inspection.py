@@ -49,8 +49,8 @@ def fill_in(draft: Draft, inspections: Sequence[Inspection], format_: Format, st
         own = _texts(draft, slots, inspection, allowance, state)
         texts += own
         if not inspection.quarantined:
-            for number, text in enumerate(own):
-                text.inspection, text.number, text.result = inspection, number, result
+            for text in own:
+                text.inspection, text.result = inspection, result
             result_texts += own
             share_out(own, cap, state)
             too_many_parts |= sum(text.allowed for text in own) > cap

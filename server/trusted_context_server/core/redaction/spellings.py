@@ -127,10 +127,9 @@ def _regrouped(value: str) -> list[str]:
     ways, numbers = [groups], list[str]()
     if groups and value.startswith("+"):
         first, *rest = groups
-        for size in (size for size in (1, 2, 3) if int(first[:size]) in COUNTRY_CODE_TO_REGION_CODE):
-            if national := [group for group in (first[size:], *rest) if group]:
-                ways = [["".join(groups)], national, ["0" + national[0], *national[1:]]]
-            break
+        size = next((size for size in (1, 2, 3) if int(first[:size]) in COUNTRY_CODE_TO_REGION_CODE), 0)
+        if size and (national := [group for group in (first[size:], *rest) if group]):
+            ways = [["".join(groups)], national, ["0" + national[0], *national[1:]]]
     for way in ways:
         if len(digits := "".join(way)) < _SHORTEST_NUMBER or _ROUND_NUMBER.fullmatch(digits):
             continue

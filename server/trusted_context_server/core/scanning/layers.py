@@ -141,7 +141,7 @@ def readings(view: View, check: Check) -> list[View]:
     signs = _SIGNS.matching_long(view.data, check)
     if _COLOURED not in signs:
         return [view, *_bared(view, signs, check)]
-    plain = uncoloured(view, check)
+    plain = view.through(_COLOURS, check)
     return [view, plain, *_bared(plain, _SIGNS.matching_long(plain.data, check), check)]
 
 
@@ -152,7 +152,7 @@ def readings_for_values(view: View, check: Check, signs: list[int] | None = None
     """
     signs, layered = narrowed(view, _SIGNS, check) if signs is None else (signs, view)
     if _COLOURED in signs:
-        view = uncoloured(view, check)
+        view = view.through(_COLOURS, check)
         signs, layered = narrowed(view, _SIGNS, check)
     return [view, *_bared(layered, signs, check)] if signs else [view]
 

@@ -111,7 +111,7 @@ class HistoryBudget:
     def _squeeze(self, kept: list[int]) -> None:
         """Only what is essential is left, so its tool results are shortened."""
         self._read_results(kept)
-        if self._least(kept) > self._room or self._stubs_crowd(kept):
+        if self._least(kept) + self._crowding(kept) > self._room:
             for index in kept:
                 flatten(self._drafts[index], Reason.BUDGET, self._format, self._state)
         least = self._least(kept)
@@ -127,11 +127,12 @@ class HistoryBudget:
             if self._drafts[index].tokens < tokens:
                 self._drafts[index].cut_for = Reason.BUDGET
 
-    def _stubs_crowd(self, kept: list[int]) -> bool:
-        """Whether the stubs of parts that cannot be removed would take most of the room for a cut by relevance."""
+    def _crowding(self, kept: list[int]) -> int:
+        """Under a cut by relevance, the stubs of parts that cannot be removed count twice: they must leave it room."""
+        if not self._state.keeps_relevant:
+            return 0
         results = [parts for index in kept for parts in by_result(self._drafts[index].result_texts) if len(parts) > 1]
-        stubs = sum(sum(least_tokens(parts, self._state)[1:]) for parts in results if self._state.keeps_relevant)
-        return stubs > self._room - self._least(kept)
+        return sum(sum(least_tokens(parts, self._state)[1:]) for parts in results)
 
     def _least(self, kept: list[int]) -> int:
         return self._tokens(kept) - sum(slack(self._drafts[index], self._state) for index in kept)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from trusted_context_server.core.model import Span
 from trusted_context_server.core.redaction.personal.labelled import shapes
-from trusted_context_server.core.redaction.personal.labelled.keys import Key, Kind, read_key
+from trusted_context_server.core.redaction.personal.labelled.keys import SILENT, Key, Kind, read_key
 from trusted_context_server.core.redaction.personal.labelled.records import Entry
 from trusted_context_server.core.redaction.personal.labelled.values import Value
 
@@ -25,7 +25,6 @@ _ON_ENVELOPES = {*_PLACES, *_OWNERS}
 _ONLY_OF_PEOPLE = {Kind.NAME, Kind.BIRTH}
 _OF_PEOPLE = {*_ONLY_OF_PEOPLE, Kind.TRAIT, Kind.EMAIL}
 _WAYS_TO_REACH = {*_STREETS, Kind.PHONE, Kind.CONTACT}
-_SILENT = {Kind.OTHER, Kind.BLANK, Kind.LABEL}
 
 _Shape = Callable[[str, bool], bool]
 
@@ -42,7 +41,7 @@ class Record:
     def __init__(self, data: bytes, entries: list[tuple[Key, Entry]], owner: Kind, outer: "Record | None") -> None:
         self._data, self._owner, self._outer = data, owner, outer
         self._kinds = {key.kind for key, _ in entries}
-        self._fields = [self._field(key, entry) for key, entry in entries if key.kind not in _SILENT]
+        self._fields = [self._field(key, entry) for key, entry in entries if key.kind not in SILENT]
 
     def _field(self, key: Key, entry: Entry) -> _Field:
         """A wrapped value is its wrapper's. Some keys take their sense from the words before them or above them."""
@@ -153,7 +152,7 @@ class Record:
 def records_in(data: bytes, record: Entry, owner: Kind = Kind.BLANK, outer: Record | None = None) -> Iterator[Record]:
     """It and all that it holds."""
     entries = [(_key_of(data, entry), entry) for entry in record.entries]
-    if any(key.kind not in _SILENT for key, _ in entries):
+    if any(key.kind not in SILENT for key, _ in entries):
         yield (outer := Record(data, entries, owner, outer))
     for (kind, _), entry in entries:
         if entry.entries:
@@ -163,7 +162,7 @@ def records_in(data: bytes, record: Entry, owner: Kind = Kind.BLANK, outer: Reco
 
 def _key_of(data: bytes, entry: Entry) -> Key:
     """One that says nothing may be given inside, as in {"name": "surname", "value": "Li"} and {"type": "customer"}."""
-    if entry.entries and entry.key.kind in _SILENT:
+    if entry.entries and entry.key.kind in SILENT:
         described = (inner for part in entry.entries if part.key.kind is Kind.LABEL for inner in part.entries)
         for part in chain(entry.entries, described):
             if part.key.kind in (Kind.LABEL, Kind.BARE_NAME) and part.values:
@@ -171,7 +170,7 @@ def _key_of(data: bytes, entry: Entry) -> Key:
                 key = read_key(data[start:end]) if end - start <= _LONGEST_LABEL else entry.key
                 if key.kind in _OWNERS and part.key.kind is Kind.LABEL and b" " not in data[start:end]:
                     return key
-                if key.kind not in _SILENT | {Kind.PART_OF_DATE} and (
+                if key.kind not in SILENT | {Kind.PART_OF_DATE} and (
                     entry.values or any(map(_is_an_answer, entry.entries))
                 ):
                     return key

@@ -74,6 +74,10 @@ class Kind(Enum):
     __hash__ = object.__hash__  # Enum's own is written in Python, and kinds are looked up for every key.
 
 
+SILENT = frozenset({Kind.OTHER, Kind.BLANK, Kind.LABEL})
+"""Those that say nothing of a person."""
+
+
 class Key(NamedTuple):
     kind: Kind
     """Of its last words."""

@@ -7,7 +7,7 @@ from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
 from trusted_context_server.core.model import Span
-from trusted_context_server.core.redaction.personal.labelled.keys import IN_A_HEADING, Kind, read_key
+from trusted_context_server.core.redaction.personal.labelled.keys import IN_A_HEADING, SILENT, read_key
 from trusted_context_server.core.redaction.personal.labelled.records import Entry
 from trusted_context_server.core.redaction.personal.labelled.values import Value, trimmed
 from trusted_context_server.core.scanning.scanner import WINDOW
@@ -34,7 +34,6 @@ _CUES = (b"name", b"nom", b"addr", b"street", b"dob", b"birth")
 _ROW_END = re.compile(rb"[^\n)\]]{0,1000}")
 _BEFORE_A_PAIR = re.compile(rb"(?i)(?:RECORD \d+ \][-+]*|\bvalue[^\w\n]*(?:\n[^\w\n]+)?)\n\Z")
 _GAP = re.compile(rb"""(?:[\s,\[\]]|["'\w]{1,24}+(?::[ ]?[\d{]*+)?|[{}]){0,200}+|(?:</?\w++>|\s){0,200}+""")
-_UNTELLING = (Kind.OTHER, Kind.BLANK, Kind.LABEL)
 
 _Split = Callable[[bytes, Span], list[Value]]
 
@@ -119,10 +118,10 @@ def _table(layout: _Layout, data: bytes, heading: Span, start: int, end: int) ->
     if len(filled) == 2:  # Its keys may run down its side.
         left, right = filled
         pairs = [Entry(read_key(data[row[left].start : row[left].end][:60]), [row[right]]) for row in [titles, *rows]]
-        has_keys = sum(pair.key.kind not in _UNTELLING for pair in pairs[1:]) and keys[right].kind in _UNTELLING
+        has_keys = sum(pair.key.kind not in SILENT for pair in pairs[1:]) and keys[right].kind in SILENT
         if has_keys or not is_heading or _BEFORE_A_PAIR.search(data, max(0, heading[0] - 200), heading[0]):
             return [Entry(entries=pairs)]
-    told = [(number, key) for number, key in enumerate(keys) if key.kind not in _UNTELLING]
+    told = [(number, key) for number, key in enumerate(keys) if key.kind not in SILENT]
     return [Entry(entries=[Entry(key, [row[number]]) for number, key in told]) for row in rows]
 
 
